@@ -1,0 +1,53 @@
+//! The command line. Each command has a file, which holds its arguments and its printing only.
+
+use std::io::Write;
+use std::num::NonZeroUsize;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::error::{Error, ErrorKind, Result};
+
+/// Deep enough for the nesting that the readers' limits allow.
+const STACK_BYTES: usize = 64 << 20;
+
+#[derive(Parser)]
+#[command(name = "opsmith", version, about)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// How many threads to use [default: one a core]
+    #[arg(short, long, global = true, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    let Arguments { command, jobs } = Arguments::parse();
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
+    let pool = threads.build().map_err(|cause| Error::input(cause).context("cannot start threads"));
+    pool.and_then(|pool| pool.install(|| dispatch(command))).unwrap_or_else(|error| {
+        eprintln!("error: {error}");
+        ExitCode::from(match error.kind() {
+            ErrorKind::Input => 2,
+            ErrorKind::Unsupported => 3,
+            ErrorKind::Program => 4,
+            ErrorKind::Internal => 70,
+        })
+    })
+}
+
+fn dispatch(command: Command) -> Result<ExitCode> {
+    match command {}
+}
+
+/// Writes a command's result to standard output. A reader that has gone away is no error.
+fn print(text: impl std::fmt::Display) -> Result<ExitCode> {
+    match write!(std::io::stdout().lock(), "{text}") {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::io("standard output", cause)),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}

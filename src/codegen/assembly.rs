@@ -1,0 +1,89 @@
+//! What the back end hands to the linker: bundles and data whose addresses are still symbolic.
+
+use cranelift_entity::PrimaryMap;
+
+use crate::ir::{BlockId, Line, SymbolId, id};
+use crate::machine::{ImmediateField, Operation};
+
+id! {
+    /// A function or data object of an [`Assembly`].
+    ItemId, "item"
+}
+
+/// An address that the linker will choose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    /// So many bytes into an item.
+    Item(ItemId, u32),
+    /// The bundle of this index in a function.
+    Bundle(ItemId, u32),
+}
+
+/// Which part of an address an immediate holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Part {
+    Whole,
+    /// What is left after [`Part::Low`] with this field is taken away.
+    High(ImmediateField),
+    /// What the operand's own field keeps of it: see [`ImmediateField::truncate`].
+    Low,
+}
+
+/// An immediate operand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Operand {
+    Number(u32),
+    Address(Target, Part),
+}
+
+/// Operations that issue together. There is at least one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Bundle {
+    pub operations: Vec<Operation<Operand>>,
+    /// The source line of the first operation that has one.
+    pub line: Line,
+}
+
+/// A function.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Code {
+    pub bundles: Vec<Bundle>,
+    /// The function of the IR that it was compiled from.
+    pub origin: Option<SymbolId>,
+    /// For blocks of that function, the index of a bundle that runs once each time the block does.
+    pub blocks: Vec<(BlockId, u32)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Contents {
+    Code(Code),
+    Data {
+        size: u32,
+        align: u32,
+        /// The first bytes; the rest are zero.
+        bytes: Vec<u8>,
+        /// The offsets, in order, of the words that hold addresses.
+        addresses: Vec<(u32, Target)>,
+        writable: bool,
+    },
+    /// Left for another tool's linker to define.
+    External,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Item {
+    /// Unique in the assembly.
+    pub name: String,
+    pub global: bool,
+    pub contents: Contents,
+}
+
+/// A compiled program. It starts at the item named [`Assembly::ENTRY`].
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Assembly {
+    pub items: PrimaryMap<ItemId, Item>,
+}
+
+impl Assembly {
+    pub const ENTRY: &'static str = "_start";
+}

@@ -1,0 +1,19 @@
+//! opsmith finds the custom instructions that speed up C programs, and measures the gain cycle by cycle.
+//!
+//! Each module uses only those listed before it.
+
+pub mod error;
+
+pub mod text;
+
+pub mod ir;
+
+pub mod machine;
+
+pub mod alias;
+
+pub mod codegen;
+
+pub mod cli;
+
+pub use error::{Error, ErrorKind, Result};

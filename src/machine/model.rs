@@ -1,0 +1,140 @@
+//! A processor as the compiler, the simulator and the explorer see it.
+
+use cranelift_entity::PrimaryMap;
+use smallvec::SmallVec;
+
+use crate::ir::{Formula, Gates, Op, id};
+
+id! {
+    /// An instruction of a [`Machine`].
+    InstructionId, "instruction"
+}
+
+id! {
+    /// A kind of functional unit of a [`Machine`].
+    UnitId, "unit"
+}
+
+/// A register, by its number.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Register(pub u8);
+
+impl Register {
+    pub fn index(self) -> usize {
+        usize::from(self.0)
+    }
+}
+
+/// What the registers are for. Those that it does not name are caller-saved.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Convention {
+    /// Reads as 0 and ignores writes.
+    pub zero: Register,
+    pub stack_pointer: Register,
+    /// Where a call leaves the return address.
+    pub link: Register,
+    /// The first words of a call's or a system call's arguments; at least five. The first two also hold its result.
+    pub arguments: Vec<Register>,
+    pub callee_saved: Vec<Register>,
+    /// Never touched by compiled code.
+    pub reserved: Vec<Register>,
+    /// Holds the number of a system call. It is none of the first five arguments.
+    pub system_call: Register,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unit {
+    pub name: String,
+    pub count: u32,
+}
+
+/// The values that an immediate operand can have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct ImmediateField {
+    /// How many bits are encoded.
+    pub bits: u8,
+    pub signed: bool,
+    /// The value is the encoded number shifted left by this much.
+    pub shift: u8,
+    /// Whether the value is an address, encoded as its distance from the bundle's own.
+    pub relative: bool,
+}
+
+impl ImmediateField {
+    /// The nearest value that the field holds: `value` without the bits that are not encoded, extended to a word.
+    pub fn truncate(self, value: u32) -> u32 {
+        let unused = 32u32.saturating_sub(u32::from(self.bits + self.shift));
+        let high = (value >> self.shift << self.shift).unbounded_shl(unused);
+        if self.signed { (high as i32).unbounded_shr(unused) as u32 } else { high.unbounded_shr(unused) }
+    }
+
+    /// Whether the field can hold `value`; for a relative one, that is the distance.
+    pub fn fits(self, value: u32) -> bool {
+        self.truncate(value) == value
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Instruction {
+    pub name: String,
+    /// Its meaning, in canonical form.
+    pub does: Formula,
+    /// How many registers it reads: the [`Op::Input`]s of `does`.
+    pub inputs: usize,
+    /// The field of each [`Op::Immediate`] of `does`.
+    pub immediates: Vec<ImmediateField>,
+    /// Pairs of an output and an input that share one register field, and so must be the same register.
+    pub ties: Vec<(u8, u8)>,
+    pub unit: UnitId,
+    /// Cycles from its issue until its results can be read.
+    pub latency: u32,
+    /// Cycles from its issue until the unit takes another.
+    pub occupancy: u32,
+    /// Cycles for which it holds up the issue of later bundles: 1, or more if it blocks or takes longer to fetch.
+    pub issue_cycles: u32,
+    pub bytes: u32,
+    /// Whether it is part of an extension. The optimiser sees only the other instructions.
+    pub custom: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Machine {
+    pub name: String,
+    /// The registers' names, by number.
+    pub registers: Vec<String>,
+    pub convention: Convention,
+    /// How many operations a bundle holds at most.
+    pub slots: u32,
+    pub units: PrimaryMap<UnitId, Unit>,
+    pub instructions: PrimaryMap<InstructionId, Instruction>,
+    /// Cycles lost by a taken branch or a jump.
+    pub branch_penalty: u32,
+    pub clock_ns: f64,
+    /// The part of a cycle that is left for an instruction's own logic.
+    pub logic_ns: f64,
+    /// Without the custom instructions.
+    pub base_area: Gates,
+}
+
+impl Machine {
+    /// The base instruction that applies `op` to registers and does nothing else.
+    pub fn instruction_for(&self, op: Op) -> Option<&Instruction> {
+        self.instructions.values().find(|instruction| {
+            let does = &instruction.does;
+            !instruction.custom
+                && matches!(does.outputs[..], [output] if does.graph[output].op == op)
+                && does.operations().count() == 1
+                && Some(instruction.inputs) == op.arity()
+        })
+    }
+}
+
+/// An instruction with its operands, numbered as in its formula. Decoded, an immediate is the value that the formula
+/// sees; in assembly it may still be a symbol.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Operation<Immediate = u32> {
+    pub instruction: InstructionId,
+    pub outputs: SmallVec<[Register; 8]>,
+    pub inputs: SmallVec<[Register; 8]>,
+    pub immediates: SmallVec<[Immediate; 1]>,
+}

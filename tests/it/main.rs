@@ -1,0 +1,1 @@
+//! Tests that drive opsmith as its users do. They share one binary, since each costs a link.
