@@ -1,0 +1,7 @@
+/* An older name of <string.h>. */
+#ifndef _MEMORY_H
+#define _MEMORY_H
+
+#include <string.h>
+
+#endif

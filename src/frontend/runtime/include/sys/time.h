@@ -1,0 +1,18 @@
+/* Simulated time in microseconds. */
+#ifndef _SYS_TIME_H
+#define _SYS_TIME_H
+
+#include <time.h>
+
+struct timeval {
+    time_t tv_sec;
+    suseconds_t tv_usec;
+};
+
+struct timezone {
+    int tz_minuteswest, tz_dsttime;
+};
+
+int gettimeofday(struct timeval *, void *);
+
+#endif
