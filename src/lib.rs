@@ -8,11 +8,15 @@ pub mod text;
 
 pub mod ir;
 
+pub mod cost;
+
 pub mod machine;
 
 pub mod alias;
 
 pub mod codegen;
+
+pub mod hardware;
 
 pub mod cli;
 
