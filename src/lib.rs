@@ -14,6 +14,8 @@ pub mod machine;
 
 pub mod alias;
 
+pub mod opt;
+
 pub mod codegen;
 
 pub mod hardware;
