@@ -16,7 +16,7 @@ impl Aliases {
         let mut open: Vec<(NodeId, [u64; WINDOW / 64])> = Vec::new();
         for &node in nodes {
             let op = graph[node].op;
-            if !op.is_fence() && op.access_width().is_none() {
+            if !op.is_fence() && op.access_width().is_none() || graph[node].access.constant {
                 continue;
             }
             let closes = op.is_fence() || open.len() == WINDOW;

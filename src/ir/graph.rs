@@ -34,6 +34,8 @@ pub struct Access {
     /// The C type that it accesses.
     pub tag: Option<TagId>,
     pub volatile: bool,
+    /// Whether it reads memory that nothing ever writes, so that it is ordered with nothing.
+    pub constant: bool,
     /// The address is a multiple of two to this power.
     pub align_log2: u8,
 }

@@ -1,0 +1,419 @@
+//! Finds a formula in a graph by backtracking, whatever the order of commutative operands and associative chains.
+//!
+//! A formula with several results is matched one root at a time, so its parts need not be connected.
+
+use std::ops::ControlFlow;
+
+use cranelift_entity::EntityRef;
+use smallvec::SmallVec;
+
+use super::{Args, Formula, Graph, NodeId, Op};
+
+/// The longest chain whose operands are tried in every order. A longer one is matched as several.
+const MAX_CHAIN: usize = 8;
+/// The steps that one search may take, since symmetric patterns can match in very many equal ways.
+const MAX_STEPS: u32 = 20_000;
+
+/// What an immediate operand matched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Literal {
+    Number(u32),
+    /// An [`Op::Symbol`] or [`Op::TableAddress`].
+    Address(Op),
+}
+
+/// A place where a [`Pattern`] occurs.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Match {
+    /// The node of each of the formula's outputs, then of each of its effects.
+    pub roots: SmallVec<[NodeId; 2]>,
+    /// By operand number; `None` for one that the formula does not use.
+    pub inputs: SmallVec<[Option<NodeId>; 4]>,
+    pub immediates: SmallVec<[Option<Literal>; 1]>,
+    /// The operations that the formula computes, in order of id.
+    pub covered: SmallVec<[NodeId; 4]>,
+}
+
+/// Where a pattern is looked for.
+pub trait Subject {
+    fn graph(&self) -> &Graph;
+    /// Whether a match may cover `node`.
+    fn contains(&self, node: NodeId) -> bool;
+    /// The nodes of `op` to try as further roots of a match that has `first` for a root.
+    fn partners(&self, first: NodeId, op: Op) -> &[NodeId];
+}
+
+#[derive(Clone, Debug)]
+enum Term {
+    /// `free` if it stands nowhere else, so that any operand will do for it.
+    Input {
+        index: u8,
+        free: bool,
+    },
+    Const(u32),
+    /// The constant `immediate << shift`, or its negation.
+    Immediate {
+        index: u8,
+        shift: u32,
+        negated: bool,
+    },
+    /// For a commutative operation, the operands are those of the whole chain, the most demanding first.
+    Operation {
+        op: Op,
+        operands: SmallVec<[usize; 3]>,
+    },
+}
+
+/// A formula, prepared for matching.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    terms: Vec<Term>,
+    roots: Vec<usize>,
+    /// The roots in the order of the search: a root comes before those that it is computed from.
+    search_order: Vec<usize>,
+    blank: Match,
+}
+
+impl Pattern {
+    /// `None` if the formula reads the program counter, or has a root that is no operation or is another root too.
+    pub fn new(formula: &Formula) -> Option<Self> {
+        let graph = &formula.graph;
+        let roots: Vec<usize> = formula.outputs.iter().chain(&formula.effects).map(|root| root.index()).collect();
+        let mut uses = vec![0; graph.len()];
+        graph.iter().flat_map(|(_, node)| &node.args).for_each(|arg| uses[arg.index()] += 1);
+        roots.iter().for_each(|&root| uses[root] += 1);
+        let mut blank = Match::default();
+        let mut terms: Vec<Term> = Vec::with_capacity(graph.len());
+        for (id, node) in graph.iter() {
+            let term = match node.op {
+                Op::Const(value) => Term::Const(value),
+                Op::Input(index) => {
+                    blank.inputs.resize(blank.inputs.len().max(usize::from(index) + 1), None);
+                    Term::Input { index, free: uses[id.index()] == 1 }
+                }
+                Op::Immediate(index) => {
+                    blank.immediates.resize(blank.immediates.len().max(usize::from(index) + 1), None);
+                    Term::Immediate { index, shift: 0, negated: false }
+                }
+                op if op.is_floating() => return None,
+                op => operation(op, &node.args, &mut terms, &uses),
+            };
+            terms.push(term);
+        }
+        let mut search_order = roots.clone();
+        search_order.sort_unstable_by(|a, b| b.cmp(a));
+        search_order.dedup();
+        let operations = roots.iter().all(|&root| matches!(terms[root], Term::Operation { .. }));
+        (operations && !roots.is_empty() && search_order.len() == roots.len()).then_some(Self {
+            terms,
+            roots,
+            search_order,
+            blank,
+        })
+    }
+
+    /// The operation at which [`Pattern::find`] starts.
+    pub fn first_op(&self) -> Op {
+        self.op_of(self.search_order[0])
+    }
+
+    fn op_of(&self, term: usize) -> Op {
+        match self.terms[term] {
+            Term::Operation { op, .. } => op,
+            _ => Op::Param,
+        }
+    }
+
+    /// Calls `found` with the matches that start at `first`, until it breaks. `fits` says what an immediate can hold.
+    /// The same nodes may be matched in more than one way.
+    pub fn find(
+        &self,
+        subject: &impl Subject,
+        first: NodeId,
+        fits: impl Fn(usize, Literal) -> bool,
+        mut found: impl FnMut(Match) -> ControlFlow<()>,
+    ) {
+        let mut search = Search {
+            pattern: self,
+            subject,
+            fits: &fits,
+            found: &mut found,
+            first,
+            bound: smallvec::smallvec![None; self.terms.len()],
+            state: self.blank.clone(),
+            goals: self.search_order[1..].iter().rev().map(|&root| Goal::Root(root)).collect(),
+            pools: SmallVec::new(),
+            steps: 0,
+        };
+        let _ = search.attempt(self.search_order[0], first);
+    }
+}
+
+/// The term for `op` on `args`. It may change the term of an immediate that nothing else uses.
+fn operation(mut op: Op, args: &[NodeId], terms: &mut [Term], uses: &[u32]) -> Term {
+    let mut operands: SmallVec<[usize; 3]> = args.iter().map(|arg| arg.index()).collect();
+    if let [a, b] = operands[..] {
+        match (op, &terms[a], &terms[b]) {
+            (Op::Shl, &Term::Immediate { index, shift: 0, negated }, &Term::Const(shift)) => {
+                return Term::Immediate { index, shift, negated };
+            }
+            (Op::Sub, _, &Term::Immediate { index, shift, negated }) if uses[b] == 1 => {
+                (op, terms[b]) = (Op::Add, Term::Immediate { index, shift, negated: !negated });
+            }
+            _ => {}
+        }
+    }
+    if op.is_associative() {
+        for side in [1, 0] {
+            if let Term::Operation { op: inner, operands: more } = &terms[operands[side]]
+                && *inner == op
+                && uses[operands[side]] == 1
+                && operands.len() + more.len() - 1 <= MAX_CHAIN
+            {
+                operands.remove(side);
+                operands.extend_from_slice(more);
+            }
+        }
+    }
+    if op.is_commutative() {
+        operands.sort_by_key(|&operand| match terms[operand] {
+            Term::Const(_) | Term::Immediate { .. } => 0,
+            Term::Operation { .. } => 1,
+            Term::Input { free, .. } => 2 + u8::from(free),
+        });
+    }
+    Term::Operation { op, operands }
+}
+
+#[derive(Clone, Copy)]
+enum Goal {
+    /// The term is this node.
+    Is(usize, NodeId),
+    /// The term is one of the unused nodes of this pool.
+    Among(usize, usize),
+    /// The term is some node of the subject.
+    Root(usize),
+}
+
+struct Search<'a, S> {
+    pattern: &'a Pattern,
+    subject: &'a S,
+    fits: &'a dyn Fn(usize, Literal) -> bool,
+    found: &'a mut dyn FnMut(Match) -> ControlFlow<()>,
+    first: NodeId,
+    bound: SmallVec<[Option<NodeId>; 16]>,
+    state: Match,
+    goals: SmallVec<[Goal; 8]>,
+    /// The operands of the chains being matched, each with a mask of those that are taken.
+    pools: SmallVec<[(Args, u32); 4]>,
+    steps: u32,
+}
+
+impl<S: Subject> Search<'_, S> {
+    /// Meets the remaining goals in every way, and leaves the state as it found it.
+    fn solve(&mut self) -> ControlFlow<()> {
+        let Some(goal) = self.goals.pop() else { return self.report() };
+        match goal {
+            Goal::Is(term, node) => self.attempt(term, node)?,
+            Goal::Among(term, pool) => {
+                for index in 0..self.pools[pool].0.len() {
+                    if self.pools[pool].1 >> index & 1 == 0 {
+                        self.pools[pool].1 ^= 1 << index;
+                        self.attempt(term, self.pools[pool].0[index])?;
+                        self.pools[pool].1 ^= 1 << index;
+                        if matches!(self.pattern.terms[term], Term::Input { free: true, .. }) {
+                            break;
+                        }
+                    }
+                }
+            }
+            Goal::Root(term) if self.bound[term].is_some() => self.solve()?,
+            Goal::Root(term) => {
+                let subject = self.subject;
+                subject
+                    .partners(self.first, self.pattern.op_of(term))
+                    .iter()
+                    .try_for_each(|&node| self.attempt(term, node))?;
+            }
+        }
+        self.goals.push(goal);
+        ControlFlow::Continue(())
+    }
+
+    fn attempt(&mut self, term: usize, node: NodeId) -> ControlFlow<()> {
+        self.steps += 1;
+        if self.steps > MAX_STEPS {
+            return ControlFlow::Break(());
+        }
+        if let Some(earlier) = self.bound[term] {
+            return if earlier == node { self.solve() } else { ControlFlow::Continue(()) };
+        }
+        let subject = self.subject;
+        let found = &subject.graph()[node];
+        self.bound[term] = Some(node);
+        match self.pattern.terms[term] {
+            Term::Input { index, .. } => {
+                self.state.inputs[usize::from(index)] = Some(node);
+                self.solve()?;
+            }
+            Term::Const(value) if found.op == Op::Const(value) => self.solve()?,
+            Term::Immediate { index, shift, negated } => {
+                self.attempt_immediate(index.into(), shift, negated, found.op)?
+            }
+            Term::Operation { op, ref operands } if op == found.op && subject.contains(node) => {
+                self.state.covered.push(node);
+                if op.is_commutative() {
+                    self.attempt_chain(op, operands, found.args.clone(), 0)?;
+                } else {
+                    let depth = self.goals.len();
+                    self.goals.extend(operands.iter().zip(&found.args).map(|(&term, &arg)| Goal::Is(term, arg)));
+                    self.solve()?;
+                    self.goals.truncate(depth);
+                }
+                self.state.covered.pop();
+            }
+            _ => {}
+        }
+        self.bound[term] = None;
+        ControlFlow::Continue(())
+    }
+
+    fn attempt_immediate(&mut self, index: usize, shift: u32, negated: bool, found: Op) -> ControlFlow<()> {
+        let literal = match found {
+            Op::Const(value) => {
+                let value = if negated { value.wrapping_neg() } else { value };
+                let shifted = [Op::ShrU, Op::ShrS].map(|op| Literal::Number(op.evaluate(value, shift, 0)));
+                shifted.into_iter().find(|&literal| value.trailing_zeros() >= shift && (self.fits)(index, literal))
+            }
+            Op::Symbol(_) | Op::TableAddress(_) if shift == 0 && !negated => {
+                Some(Literal::Address(found)).filter(|&literal| (self.fits)(index, literal))
+            }
+            _ => None,
+        };
+        let earlier = self.state.immediates[index];
+        if literal.is_some() && (earlier.is_none() || earlier == literal) {
+            self.state.immediates[index] = literal;
+            self.solve()?;
+            self.state.immediates[index] = earlier;
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Opens up the links of the subject's chain, from position `from` on, until it has one node for each operand.
+    fn attempt_chain(&mut self, op: Op, operands: &[usize], nodes: Args, from: usize) -> ControlFlow<()> {
+        if nodes.len() == operands.len() {
+            let (depth, pool) = (self.goals.len(), self.pools.len());
+            self.pools.push((nodes, 0));
+            self.goals.extend(operands.iter().rev().map(|&term| Goal::Among(term, pool)));
+            self.solve()?;
+            self.goals.truncate(depth);
+            self.pools.pop();
+            return ControlFlow::Continue(());
+        }
+        for (position, &link) in nodes.iter().enumerate().skip(from) {
+            if let Some((a, b)) = self.subject.graph().as_binary(link, op).filter(|_| self.subject.contains(link)) {
+                let mut opened = nodes.clone();
+                opened[position] = a;
+                opened.insert(position + 1, b);
+                self.state.covered.push(link);
+                self.attempt_chain(op, operands, opened, position)?;
+                self.state.covered.pop();
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn report(&mut self) -> ControlFlow<()> {
+        let mut found = self.state.clone();
+        found.roots = self.pattern.roots.iter().filter_map(|&root| self.bound[root]).collect();
+        if (1..found.roots.len()).any(|index| found.roots[..index].contains(&found.roots[index])) {
+            return ControlFlow::Continue(());
+        }
+        found.covered.sort_unstable();
+        found.covered.dedup();
+        (self.found)(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Builder;
+
+    struct Everywhere<'a>(&'a Graph, Vec<NodeId>);
+
+    impl Subject for Everywhere<'_> {
+        fn graph(&self) -> &Graph {
+            self.0
+        }
+        fn contains(&self, _: NodeId) -> bool {
+            true
+        }
+        fn partners(&self, _: NodeId, _: Op) -> &[NodeId] {
+            &self.1
+        }
+    }
+
+    fn formula(build: impl Fn(&mut Builder, [NodeId; 4]) -> Vec<NodeId>) -> Formula {
+        let mut graph = Graph::default();
+        let mut builder = Builder::new(&mut graph);
+        let inputs = [0, 1, 2, 3].map(|index| builder.op(Op::Input(index), &[]));
+        let outputs = build(&mut builder, inputs);
+        Formula::new(&graph, &outputs, &[])
+    }
+
+    fn matches(pattern: &Formula, subject: &Formula) -> Vec<Match> {
+        let everywhere = Everywhere(&subject.graph, subject.graph.iter().map(|(id, _)| id).collect());
+        let mut all = Vec::new();
+        for &first in &everywhere.1 {
+            Pattern::new(pattern).unwrap().find(
+                &everywhere,
+                first,
+                |_, _| true,
+                |found| {
+                    all.push(found);
+                    ControlFlow::Continue(())
+                },
+            );
+        }
+        all
+    }
+
+    fn sigma(order: [usize; 3]) -> Formula {
+        formula(|builder, [x, ..]| {
+            let parts = [(Op::Rotr, 7), (Op::Rotr, 18), (Op::ShrU, 3)].map(|(op, by)| builder.with_constant(op, x, by));
+            let inner = builder.binary(Op::Xor, parts[order[0]], parts[order[1]]);
+            vec![builder.binary(Op::Xor, inner, parts[order[2]])]
+        })
+    }
+
+    #[test]
+    fn a_chain_matches_however_it_is_grouped() {
+        for order in [[0, 1, 2], [2, 0, 1], [1, 2, 0]] {
+            let found = matches(&sigma([0, 1, 2]), &sigma(order));
+            assert_eq!(found.iter().map(|found| found.covered.len()).collect::<Vec<_>>(), [5]);
+        }
+    }
+
+    #[test]
+    fn two_outputs_must_agree_on_their_shared_inputs() {
+        let butterfly =
+            formula(|builder, [a, b, ..]| vec![builder.binary(Op::Add, a, b), builder.binary(Op::Sub, a, b)]);
+        let swapped = formula(|builder, [a, b, ..]| vec![builder.binary(Op::Sub, b, a), builder.binary(Op::Add, a, b)]);
+        let apart = formula(|builder, [a, b, c, _]| vec![builder.binary(Op::Add, a, b), builder.binary(Op::Sub, a, c)]);
+        let found = matches(&butterfly, &swapped);
+        assert_eq!(found.len(), 1);
+        assert_eq!(swapped.graph[found[0].inputs[0].unwrap()].op, Op::Input(1));
+        assert_eq!(matches(&butterfly, &apart), []);
+    }
+
+    #[test]
+    fn a_subtracted_immediate_matches_an_added_constant() {
+        let pattern = formula(|builder, [a, ..]| {
+            let immediate = builder.op(Op::Immediate(0), &[]);
+            vec![builder.binary(Op::Sub, a, immediate)]
+        });
+        let subject = formula(|builder, [a, ..]| vec![builder.with_constant(Op::Sub, a, 5)]);
+        assert_eq!(matches(&pattern, &subject)[0].immediates[..], [Some(Literal::Number(5))]);
+    }
+}
