@@ -20,6 +20,8 @@ pub mod codegen;
 
 pub mod hardware;
 
+pub mod ise;
+
 pub mod cli;
 
 pub use error::{Error, ErrorKind, Result};

@@ -22,7 +22,12 @@ pub fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 /// Reads a UTF-8 file, without its byte-order mark and with `\n` for line ends.
 pub fn read(path: &Path) -> Result<String> {
-    let text = String::from_utf8(read_bytes(path)?).map_err(|cause| {
+    decode(read_bytes(path)?, path)
+}
+
+/// What [`read`] gives for a file at `path` that holds `bytes`.
+pub fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
+    let text = String::from_utf8(bytes).map_err(|cause| {
         let line = line_at(cause.as_bytes(), cause.utf8_error().valid_up_to());
         Error::input("the file is not UTF-8 text").in_file(path).at_line(line).remedy("save it as UTF-8")
     })?;

@@ -1,5 +1,7 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
+mod enumerate;
+
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::process::ExitCode;
@@ -22,7 +24,9 @@ struct Arguments {
 }
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Enumerate(enumerate::Arguments),
+}
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
@@ -41,7 +45,9 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> Result<ExitCode> {
-    match command {}
+    match command {
+        Command::Enumerate(arguments) => enumerate::run(arguments),
+    }
 }
 
 /// Writes a command's result to standard output. A reader that has gone away is no error.

@@ -1,0 +1,13 @@
+//! Finding instructions: enumerating subgraphs, classifying them, weighing their merit and covering the hot blocks.
+
+mod block;
+pub mod census;
+mod classify;
+mod dfg;
+mod dot;
+mod enumerate;
+
+pub use classify::{Classes, Constants, Shape};
+pub use dfg::{Dfg, DfgNode, Operand, Role, Vertex};
+pub use dot::{DotFile, NamedGraph, write_dot};
+pub use enumerate::{Bounds, Counts, Disconnected, Enumerated, Ports, Subgraph, Visitor, enumerate};
