@@ -1,13 +1,16 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
 mod enumerate;
+mod fit;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::cost::Library;
 use crate::error::{Error, ErrorKind, Result};
 
 /// Deep enough for the nesting that the readers' limits allow.
@@ -21,19 +24,24 @@ struct Arguments {
     /// How many threads to use [default: one a core]
     #[arg(short, long, global = true, value_name = "N")]
     jobs: Option<NonZeroUsize>,
+    /// Area and delay figures from `opsmith fit` [default: the OSU 180 nm cells]
+    #[arg(long, global = true, value_name = "FILE", env = "OPSMITH_COSTS")]
+    costs: Option<PathBuf>,
 }
 
 #[derive(Subcommand)]
 enum Command {
     Enumerate(enumerate::Arguments),
+    Fit(fit::Arguments),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let Arguments { command, jobs } = Arguments::parse();
+    let Arguments { command, jobs, costs } = Arguments::parse();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
     let pool = threads.build().map_err(|cause| Error::input(cause).context("cannot start threads"));
-    pool.and_then(|pool| pool.install(|| dispatch(command))).unwrap_or_else(|error| {
+    let run = || costs.as_deref().map_or(Ok(()), Library::install).and_then(|()| dispatch(command));
+    pool.and_then(|pool| pool.install(run)).unwrap_or_else(|error| {
         eprintln!("error: {error}");
         ExitCode::from(match error.kind() {
             ErrorKind::Input => 2,
@@ -47,6 +55,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Enumerate(arguments) => enumerate::run(arguments),
+        Command::Fit(arguments) => fit::run(arguments),
     }
 }
 
