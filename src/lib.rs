@@ -12,6 +12,8 @@ pub mod cost;
 
 pub mod machine;
 
+pub mod frontend;
+
 pub mod alias;
 
 pub mod opt;

@@ -2,13 +2,14 @@
 
 mod enumerate;
 mod fit;
+pub mod workload;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::cost::Library;
 use crate::error::{Error, ErrorKind, Result};
@@ -37,7 +38,8 @@ enum Command {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
-    let Arguments { command, jobs, costs } = Arguments::parse();
+    let arguments = workload::with_cc_flags(&Arguments::command(), std::env::args_os());
+    let Arguments { command, jobs, costs } = Arguments::parse_from(arguments);
     let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
     let pool = threads.build().map_err(|cause| Error::input(cause).context("cannot start threads"));
     let run = || costs.as_deref().map_or(Ok(()), Library::install).and_then(|()| dispatch(command));

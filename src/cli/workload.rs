@@ -1,0 +1,60 @@
+//! The arguments that name workloads, and cc's flags among them.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::frontend::{self, Workload};
+
+#[derive(clap::Args)]
+pub struct WorkloadArguments {
+    /// A bundled name, a folder, a workload.toml, a compile_commands.json, or C and .ll files, which form one program
+    #[arg(required = true, value_name = "WORKLOAD")]
+    workloads: Vec<PathBuf>,
+    /// A flag for the C compiler. These need no --cc: -I DIR, -DNAME=VALUE, -U NAME, -include FILE, -std=, -w, -W..., -f...
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    cc: Vec<String>,
+    /// Optimise all of a program's files together
+    #[arg(long)]
+    whole_program: bool,
+}
+
+impl WorkloadArguments {
+    pub fn all(&self) -> Result<Vec<Workload>> {
+        Workload::resolve_all(&self.workloads, &self.cc)
+    }
+
+    /// The workload of a command that takes just one.
+    pub fn one(&self) -> Result<Workload> {
+        <[Workload; 1]>::try_from(self.all()?).map(|[only]| only).map_err(|several| {
+            Error::input(format!("this command takes one workload, and was given {}", several.len()))
+                .remedy("put the program's own arguments after `--`")
+        })
+    }
+
+    pub fn options(&self) -> frontend::Options {
+        frontend::Options { whole_program: self.whole_program, ..Default::default() }
+    }
+}
+
+/// Spells each of cc's flags as `--cc=FLAG`, since clap can neither read them nor keep their order.
+pub fn with_cc_flags(program: &clap::Command, arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
+    let (mut rest, mut spelled, mut command) = (arguments.into_iter(), Vec::new(), None);
+    let as_cc = |flag: OsString| OsString::from_iter(["--cc=".as_ref(), flag.as_os_str()]);
+    while let Some(argument) = rest.next() {
+        command = command.or_else(|| program.find_subcommand(&argument));
+        let text = argument.to_string_lossy();
+        let takes_flags = command.is_some_and(|it| it.get_arguments().any(|option| option.get_id() == "cc"));
+        if text == "--" || text == "--cc" {
+            let count = if text == "--" { usize::MAX } else { 1 };
+            spelled.extend([argument].into_iter().chain(rest.by_ref().take(count)));
+        } else if takes_flags && frontend::takes_separate_value(&text) {
+            spelled.extend([argument].into_iter().chain(rest.next()).map(as_cc));
+        } else if takes_flags && frontend::normalised_flags(&[text.into_owned()], None).is_ok() {
+            spelled.push(as_cc(argument));
+        } else {
+            spelled.push(argument);
+        }
+    }
+    spelled
+}
