@@ -24,6 +24,8 @@ pub mod hardware;
 
 pub mod ise;
 
+pub mod explore;
+
 pub mod cli;
 
 pub use error::{Error, ErrorKind, Result};

@@ -3,7 +3,7 @@
 use crate::ir::Formula;
 
 /// A core's interface to a custom unit. It carries two source registers and one result, and cannot reach memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Port {
     /// The custom function unit of CFU Playground and VexRiscv
