@@ -8,7 +8,6 @@ typedef uint32_t word;
 typedef int32_t signed_word;
 #define FRACTION_BITS 23
 #define BIAS 127
-#define leading_zeros __builtin_clz
 #define MATH(name) name##f
 #define SUPPORT(before, after) __##before##sf##after
 #else
@@ -17,7 +16,6 @@ typedef uint64_t word;
 typedef int64_t signed_word;
 #define FRACTION_BITS 52
 #define BIAS 1023
-#define leading_zeros __builtin_clzll
 #define MATH(name) name
 #define SUPPORT(before, after) __##before##df##after
 #endif

@@ -1,0 +1,3 @@
+/* Exact mathematics for `float`. */
+#define WIDTH 32
+#include <bits/exact_math.h>

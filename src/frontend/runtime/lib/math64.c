@@ -1,0 +1,3 @@
+/* Exact mathematics for `double`. */
+#define WIDTH 64
+#include <bits/exact_math.h>
