@@ -1,0 +1,1 @@
+void accumulate(int *a, float *b, int count);

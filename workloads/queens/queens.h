@@ -1,0 +1,3 @@
+enum { MAX_SIDE = 16 };
+
+unsigned count_placements(int side);
