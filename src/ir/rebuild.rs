@@ -38,7 +38,7 @@ impl Function {
     }
 
     /// Like [`Function::canonicalise`], but `rewrite` may build another value in place of each operation.
-    /// See [`Builder::raising`] for `raising`.
+    /// Without [`Builder::raising`], blocks share nothing, so that copies made for the selector stay where they are.
     pub fn rebuild(&mut self, raising: bool, mut rewrite: impl FnMut(&mut Builder, &Rewrite) -> Option<NodeId>) {
         let cfg = Cfg::of(self);
         for (_, block) in self.blocks.iter_mut().filter(|&(id, _)| !cfg.is_reachable(id)) {
@@ -50,7 +50,7 @@ impl Function {
         let mut copies: Vec<Option<NodeId>> = vec![None; old.len()];
         let mut scopes: SecondaryMap<BlockId, usize> = SecondaryMap::new();
         for &id in cfg.dominator_preorder() {
-            builder.leave_scope(cfg.immediate_dominator(id).map_or(0, |parent| scopes[parent]));
+            builder.leave_scope(cfg.immediate_dominator(id).filter(|_| raising).map_or(0, |parent| scopes[parent]));
             let block = &mut self.blocks[id];
             for param in &mut block.params {
                 *param = *copies[param.index()].insert(builder.copy(&old[*param], &[]));

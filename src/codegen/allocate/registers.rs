@@ -1,0 +1,87 @@
+//! Which registers the allocator may hand out, and which ones the calling convention fixes.
+
+use super::Registers;
+use crate::codegen::Backend;
+use crate::codegen::mir::{Exit, Inst, Kind, Routine, Value};
+use crate::error::{Error, Result};
+use crate::machine::{Machine, Register};
+
+/// The link register is not among them: it is the scratch register for offsets that no immediate holds.
+pub struct RegisterFile {
+    /// Caller-saved registers, those least likely to be wanted for an argument first.
+    pub unsaved: Vec<Register>,
+    saved: Vec<Register>,
+    is_saved: Vec<bool>,
+}
+
+impl RegisterFile {
+    pub fn new(machine: &Machine) -> Result<Self> {
+        let convention = &machine.convention;
+        let special = [convention.zero, convention.stack_pointer, convention.link];
+        let named = [&special[..], &convention.reserved, &convention.callee_saved, &convention.arguments].concat();
+        let all = || (0..machine.registers.len()).map(|number| Register(number as u8));
+        let mut unsaved: Vec<Register> = all().filter(|register| !named.contains(register)).collect();
+        let saved: Vec<Register> = convention.callee_saved.iter().copied().filter(|register| !special.contains(register)).collect();
+        if unsaved.is_empty() || saved.is_empty() {
+            return Err(Error::input(format!("machine `{}` has too few registers", machine.name))
+                .remedy("it needs a callee-saved register, and one that the convention does not name"));
+        }
+        unsaved.extend(convention.arguments.iter().rev());
+        Ok(Self { unsaved, is_saved: all().map(|register| saved.contains(&register)).collect(), saved })
+    }
+
+    /// The callee-saved registers that `routine` has for its values.
+    pub fn saved(&self, routine: &Routine) -> &[Register] {
+        &self.saved[usize::from(routine.dynamic)..]
+    }
+
+    pub fn is_saved(&self, register: Register) -> bool {
+        self.is_saved[register.index()]
+    }
+
+    /// How many registers `routine` has, and how many of those are caller-saved.
+    pub fn counts(&self, routine: &Routine) -> (usize, usize) {
+        (self.unsaved.len() + self.saved(routine).len(), self.unsaved.len())
+    }
+}
+
+impl Backend {
+    /// An even number of them, so that a 64-bit variadic argument is aligned in memory as it is in the registers.
+    pub(in crate::codegen) fn argument_registers(&self) -> &[Register] {
+        let all = &self.machine.convention.arguments;
+        &all[..all.len() & !1]
+    }
+
+    pub(in crate::codegen) fn fixed_register(&self, value: Value, routine: &Routine) -> Option<Register> {
+        match value {
+            Value::ZERO => Some(self.machine.convention.zero),
+            Value::FRAME if routine.dynamic => Some(self.registers.saved[0]),
+            Value::FRAME | Value::STACK => Some(self.machine.convention.stack_pointer),
+            _ => None,
+        }
+    }
+
+    /// Where the operands of a call must be. Any other instruction has none.
+    pub(super) fn call_registers(&self, inst: &Inst) -> Registers {
+        let convention = &self.machine.convention;
+        match inst.kind {
+            Kind::SystemCall => [convention.system_call].iter().chain(&convention.arguments).take(inst.uses.len()).copied().collect(),
+            Kind::Call(callee) => self.passing(inst.uses.len(), callee.is_none()),
+            _ => Registers::new(),
+        }
+    }
+
+    /// Where the operands of an exit must be, if it leaves the function.
+    pub(super) fn exit_registers(&self, exit: Exit, count: usize) -> Option<Registers> {
+        match exit {
+            Exit::Return => Some(self.passing(count, false)),
+            Exit::TailCall(callee) => Some(self.passing(count, callee.is_none())),
+            _ => None,
+        }
+    }
+
+    fn passing(&self, count: usize, ends_in_callee: bool) -> Registers {
+        let callee = &self.registers.unsaved[..usize::from(ends_in_callee)];
+        self.argument_registers()[..count - callee.len()].iter().chain(callee).copied().collect()
+    }
+}

@@ -1,0 +1,95 @@
+//! Scheduling: once over values, to order each block within the registers that there are, and once over registers, to
+//! pack it into bundles.
+
+mod check;
+mod dependences;
+mod list;
+mod pressure;
+
+use dependences::Dependences;
+use list::Task;
+use pressure::Pressure;
+
+use super::Backend;
+use super::allocate::Liveness;
+use super::mir::{Inst, Kind, Routine, Value};
+use super::repertoire::Role;
+use crate::error::Result;
+use crate::ir::{BlockId, Cfg, Loops, NodeId};
+use crate::machine::Register;
+
+impl Backend {
+    /// Reorders the instructions of each block.
+    pub(super) fn order(&self, routine: &mut Routine, cfg: &Cfg, loops: &Loops) {
+        let liveness = Liveness::of(routine, cfg, loops);
+        let (all, unsaved) = self.registers.counts(routine);
+        for &id in cfg.reverse_postorder() {
+            if routine.blocks[id].insts.len() < 2 {
+                continue;
+            }
+            let handovers = self.handovers(routine, cfg, id);
+            let block = &mut routine.blocks[id];
+            block.insts.push(Inst::new(Kind::Fence, &[], &block.exit_uses));
+            let mut tasks = self.tasks(&block.insts);
+            let mut dependences = Dependences::of(&block.insts, &tasks, &block.order, Value::ZERO);
+            if let Some(order) = dependences.add_handovers(&block.insts, &handovers) {
+                block.insts = permuted(std::mem::take(&mut block.insts), order.iter().copied());
+                tasks = permuted(tasks, order);
+            }
+            // Outside loops, a callee-saved register costs more than a stall.
+            let mut pressure = Pressure::new(&block.insts, &liveness.leaving[id], if loops.depth(id) > 0 { all } else { unsaved });
+            let schedule = list::schedule(&self.machine, &tasks, &dependences, Some(&mut pressure));
+            block.insts = permuted(std::mem::take(&mut block.insts), schedule.into_iter().flatten());
+            block.insts.pop();
+        }
+    }
+
+    /// Pairs of a value and the one that should take over its register, which it can only if the first is dead by then.
+    fn handovers(&self, routine: &Routine, cfg: &Cfg, id: BlockId) -> Vec<(Value, Value)> {
+        let block = &routine.blocks[id];
+        let onward = cfg.successors(id).iter().map(|&next| &routine.blocks[next]).filter(|next| next.insts.is_empty());
+        let edges = onward.chain([block]).flat_map(|block| &block.edges);
+        let passed = edges.flat_map(|edge| routine.blocks[edge.block].params.iter().copied().zip(edge.args.iter().copied()));
+        let tied = block.insts.iter().flat_map(|inst| self.ties(inst).into_iter().map(|(def, used)| (inst.uses[used], inst.defs[def])));
+        passed.chain(tied).filter(|&(old, _)| !old.is_fixed() && routine.values[old].is_none()).collect()
+    }
+
+    /// Packs a block's instructions into bundles. `order` is its memory order.
+    pub(super) fn pack(&self, insts: Vec<Inst<Register>>, order: &[(NodeId, NodeId, bool)]) -> Result<Vec<Vec<Inst<Register>>>> {
+        let zero = self.machine.convention.zero;
+        let tasks = self.tasks(&insts);
+        let bundles = list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None);
+        if cfg!(debug_assertions) {
+            check::check(&self.machine, &insts, order, &bundles)?;
+        }
+        let mut insts: Vec<Option<Inst<Register>>> = insts.into_iter().map(|inst| Some(inst).filter(|inst| inst.kind != Kind::Fence)).collect();
+        let packed = bundles.into_iter().map(|bundle| bundle.into_iter().filter_map(|index| insts[index].take()).collect::<Vec<_>>());
+        Ok(packed.filter(|bundle| !bundle.is_empty()).collect())
+    }
+
+    fn tasks<R: Copy>(&self, insts: &[Inst<R>]) -> Vec<Task> {
+        let task = |inst: &Inst<R>| {
+            let id = match inst.kind {
+                Kind::Machine(id) | Kind::Guarded(id, _) | Kind::Control(id) => id,
+                Kind::Constant => self.repertoire.get(Role::Immediate).instruction,
+                Kind::Call(_) | Kind::SystemCall | Kind::Fence => self.control.call.instruction,
+            };
+            let instruction = &self.machine.instructions[id];
+            let guarded = matches!(inst.kind, Kind::Guarded(..));
+            Task {
+                unit: instruction.unit,
+                occupancy: instruction.occupancy,
+                issue_cycles: instruction.issue_cycles + u32::from(guarded),
+                latency: instruction.latency + u32::from(guarded),
+                // A system call reads registers that its operands do not name.
+                alone: guarded || id == self.control.system_call.instruction,
+            }
+        };
+        insts.iter().map(task).collect()
+    }
+}
+
+fn permuted<T>(items: Vec<T>, order: impl IntoIterator<Item = usize>) -> Vec<T> {
+    let mut items: Vec<Option<T>> = items.into_iter().map(Some).collect();
+    order.into_iter().filter_map(|index| items[index].take()).collect()
+}
