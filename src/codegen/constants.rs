@@ -29,7 +29,11 @@ pub fn place(routine: &mut Routine, cfg: &Cfg, loops: &Loops) {
             *used = live.last().filter(|_| !passed).map(|&(_, copy)| copy).unwrap_or_else(|| {
                 let copy = routine.values.push(Some(constant));
                 let home = outside.filter(|_| is_shared && !passed);
-                home.map_or(insts, |home| &mut routine.blocks[home].insts).push(Inst::new(Kind::Constant, &[copy], &[]));
+                home.map_or(insts, |home| &mut routine.blocks[home].insts).push(Inst::new(
+                    Kind::Constant,
+                    &[copy],
+                    &[],
+                ));
                 live.extend((!passed).then_some((home.unwrap_or(id), copy)));
                 copy
             });
@@ -48,7 +52,8 @@ pub fn place(routine: &mut Routine, cfg: &Cfg, loops: &Loops) {
 fn most_used(routine: &Routine, cfg: &Cfg) -> SecondaryMap<Value, bool> {
     let mut weights: SecondaryMap<Value, f32> = SecondaryMap::new();
     for block in cfg.reverse_postorder().iter().map(|&id| &routine.blocks[id]) {
-        let uses = block.insts.iter().filter(|inst| !inst.is_call()).flat_map(|inst| &inst.uses).chain(&block.exit_uses);
+        let uses =
+            block.insts.iter().filter(|inst| !inst.is_call()).flat_map(|inst| &inst.uses).chain(&block.exit_uses);
         uses.filter(|&&used| routine.values[used].is_some()).for_each(|&used| weights[used] += block.frequency);
     }
     let mut shared = SecondaryMap::new();

@@ -95,7 +95,11 @@ impl Control {
     /// The branch with the same operands that is taken exactly when `instruction` is not.
     pub fn opposite(&self, instruction: InstructionId) -> Option<InstructionId> {
         let own = self.branches.iter().find(|branch| branch.template.instruction == instruction)?;
-        let opposes = |other: &&Branch| Some(other.op) == own.op.negated() && other.right == own.right && other.template.has_operands_of(&own.template);
+        let opposes = |other: &&Branch| {
+            Some(other.op) == own.op.negated()
+                && other.right == own.right
+                && other.template.has_operands_of(&own.template)
+        };
         self.branches.iter().find(opposes).map(|other| other.template.instruction)
     }
 
@@ -129,7 +133,9 @@ fn target_operand(does: &Formula, mut target: NodeId) -> Option<Op> {
     if let Some((unmasked, _)) = graph.with_constant(target, Op::And).filter(|(_, mask)| mask | 3 == u32::MAX) {
         target = unmasked;
     }
-    if let Some((base, _)) = graph.as_binary(target, Op::Add).filter(|&(_, offset)| matches!(graph[offset].op, Op::Immediate(_))) {
+    if let Some((base, _)) =
+        graph.as_binary(target, Op::Add).filter(|&(_, offset)| matches!(graph[offset].op, Op::Immediate(_)))
+    {
         target = base;
     }
     Some(graph[target].op).filter(|leaf| matches!(leaf, Op::Input(_) | Op::Immediate(_)))

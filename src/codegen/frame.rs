@@ -42,9 +42,13 @@ impl<'a> Frame<'a> {
             end += u64::from(slot.bytes);
         }
         if end > MAX_BYTES {
-            return Err(Error::unsupported(format!("the function's stack frame is larger than {} MiB", MAX_BYTES >> 20)));
+            return Err(Error::unsupported(format!(
+                "the function's stack frame is larger than {} MiB",
+                MAX_BYTES >> 20
+            )));
         }
-        let mut frame = Self { backend, routine, allocation, bytes: 0, dynamic, slots, saved: Vec::new(), top_bytes: 0 };
+        let mut frame =
+            Self { backend, routine, allocation, bytes: 0, dynamic, slots, saved: Vec::new(), top_bytes: 0 };
         frame.saved = frame.written_saved_registers();
         let variadic_words = if routine.variadic { backend.argument_registers().len() } else { 0 };
         let resize = |frame: &mut Self| {
@@ -73,10 +77,19 @@ impl<'a> Frame<'a> {
     fn uses_link(&self) -> bool {
         let is_far = |offset: u32| !self.backend.repertoire.offset_field().fits(offset);
         let mut insts = self.routine.blocks.values().flat_map(|block| &block.insts);
-        let far_constants = self.routine.values.values().any(|constant| matches!(*constant, Some(Constant::Frame(area)) if is_far(self.offset(area))));
+        let far_constants = self
+            .routine
+            .values
+            .values()
+            .any(|constant| matches!(*constant, Some(Constant::Frame(area)) if is_far(self.offset(area))));
         is_far(self.bytes)
             || far_constants
-            || self.backend.repertoire.fitting(Role::Load, self.bytes).and(self.backend.repertoire.fitting(Role::Store, self.bytes)).is_none()
+            || self
+                .backend
+                .repertoire
+                .fitting(Role::Load, self.bytes)
+                .and(self.backend.repertoire.fitting(Role::Store, self.bytes))
+                .is_none()
             || insts.any(|inst| matches!(inst.kind, Kind::Call(_)) || self.far_offset(inst).is_some())
     }
 
@@ -90,7 +103,9 @@ impl<'a> Frame<'a> {
             Area::Dynamic => self.dynamic,
             Area::Spill(word) => self.dynamic + 4 * word,
             Area::Slot(slot) => self.slots[slot],
-            Area::Incoming(word) => (self.bytes + 4 * word).wrapping_sub(4 * self.backend.argument_registers().len() as u32),
+            Area::Incoming(word) => {
+                (self.bytes + 4 * word).wrapping_sub(4 * self.backend.argument_registers().len() as u32)
+            }
         }
     }
 
@@ -98,9 +113,8 @@ impl<'a> Frame<'a> {
     fn far_offset<R>(&self, inst: &Inst<R>) -> Option<(usize, u32)> {
         let Kind::Machine(id) = inst.kind else { return None };
         inst.immediates.iter().enumerate().find_map(|(index, immediate)| match *immediate {
-            Immediate::Frame(area, bytes) => {
-                Some((index, self.offset(area).wrapping_add(bytes))).filter(|far| !self.backend.machine.instructions[id].immediates[index].fits(far.1))
-            }
+            Immediate::Frame(area, bytes) => Some((index, self.offset(area).wrapping_add(bytes)))
+                .filter(|far| !self.backend.machine.instructions[id].immediates[index].fits(far.1)),
             _ => None,
         })
     }
@@ -135,7 +149,12 @@ impl<'a> Frame<'a> {
             && let Some((base, _)) = select::base_and_offset(instruction)
         {
             let low = instruction.immediates[index].truncate(offset);
-            inst.uses[base] = self.add_to_link(inst.uses[base], offset.wrapping_sub(low), self.backend.machine.convention.link, insts);
+            inst.uses[base] = self.add_to_link(
+                inst.uses[base],
+                offset.wrapping_sub(low),
+                self.backend.machine.convention.link,
+                insts,
+            );
             inst.immediates[index] = Immediate::Number(low);
         }
         for immediate in &mut inst.immediates {
@@ -159,7 +178,9 @@ impl<'a> Frame<'a> {
         let placed = match inst.kind {
             Kind::Call(callee) => self.backend.transfer(callee, uses, convention.link),
             Kind::SystemCall => control.system_call.inst(convention.zero, convention.zero, &[], &[]),
-            kind => Inst { immediates: inst.immediates.clone(), cells: inst.cells.clone(), ..Inst::new(kind, defs, uses) },
+            kind => {
+                Inst { immediates: inst.immediates.clone(), cells: inst.cells.clone(), ..Inst::new(kind, defs, uses) }
+            }
         };
         self.emit(Inst { line: inst.line, ..placed }, insts);
     }
@@ -168,15 +189,22 @@ impl<'a> Frame<'a> {
         let zero = self.backend.machine.convention.zero;
         let access = |role: Role, register: Register, word: u32| {
             let area = Area::Spill(word);
-            self.role(role, register, &[self.base(), register], &[Immediate::Frame(area, 0)]).touching(Cell::Frame { area, store: role == Role::Store })
+            self.role(role, register, &[self.base(), register], &[Immediate::Frame(area, 0)])
+                .touching(Cell::Frame { area, store: role == Role::Store })
         };
         let made = match (to, from) {
-            (Location::Register(to), Source::At(Location::Register(from))) => smallvec::smallvec![self.role(Role::Move, to, &[from], &[])],
-            (Location::Register(to), Source::At(Location::Spill(word))) => smallvec::smallvec![access(Role::Load, to, word)],
-            (Location::Spill(word), Source::At(Location::Register(from))) => smallvec::smallvec![access(Role::Store, from, word)],
-            (Location::Register(to), Source::Constant(value)) => {
-                self.routine.values[value].map(|constant| self.backend.repertoire.make(constant, zero, self.base(), to)).unwrap_or_default()
+            (Location::Register(to), Source::At(Location::Register(from))) => {
+                smallvec::smallvec![self.role(Role::Move, to, &[from], &[])]
             }
+            (Location::Register(to), Source::At(Location::Spill(word))) => {
+                smallvec::smallvec![access(Role::Load, to, word)]
+            }
+            (Location::Spill(word), Source::At(Location::Register(from))) => {
+                smallvec::smallvec![access(Role::Store, from, word)]
+            }
+            (Location::Register(to), Source::Constant(value)) => self.routine.values[value]
+                .map(|constant| self.backend.repertoire.make(constant, zero, self.base(), to))
+                .unwrap_or_default(),
             (Location::Spill(_), _) => unreachable!("the allocator stores only from registers"),
         };
         made.into_iter().for_each(|inst| self.emit(inst, insts));
@@ -189,14 +217,19 @@ impl<'a> Frame<'a> {
         let mut rest = amount;
         while rest != 0 {
             let step = rest.clamp(-reach, reach);
-            insts.push(self.role(Role::WithImmediate(Op::Add), stack, &[stack], &[Immediate::Number(step as u32)]).touching(Cell::Everything));
+            insts.push(
+                self.role(Role::WithImmediate(Op::Add), stack, &[stack], &[Immediate::Number(step as u32)])
+                    .touching(Cell::Everything),
+            );
             rest -= step;
         }
     }
 
     /// How much of the frame is open while the registers are saved: all of it, if every offset is in reach.
     fn first_bytes(&self) -> u32 {
-        let in_reach = [Role::WithImmediate(Op::Add), Role::Load, Role::Store].iter().all(|&role| self.backend.repertoire.get(role).field().fits(self.bytes));
+        let in_reach = [Role::WithImmediate(Op::Add), Role::Load, Role::Store]
+            .iter()
+            .all(|&role| self.backend.repertoire.get(role).field().fits(self.bytes));
         if in_reach { self.bytes } else { self.top_bytes.next_multiple_of(ALIGN) }
     }
 
@@ -204,7 +237,8 @@ impl<'a> Frame<'a> {
         let stack = self.backend.machine.convention.stack_pointer;
         for (word, &register) in (0..).zip(&self.saved) {
             let offset = self.first_bytes() - self.top_bytes + 4 * word;
-            let cell = Cell::Frame { area: Area::Spill(self.allocation.spill_words + word), store: role == Role::Store };
+            let cell =
+                Cell::Frame { area: Area::Spill(self.allocation.spill_words + word), store: role == Role::Store };
             insts.push(self.role(role, register, &[stack, register], &[Immediate::Number(offset)]).touching(cell));
         }
     }
@@ -222,7 +256,10 @@ impl<'a> Frame<'a> {
 
     fn epilogue(&self, insts: &mut Vec<Inst<Register>>) {
         let stack = self.backend.machine.convention.stack_pointer;
-        insts.extend((self.base() != stack).then(|| self.role(Role::Move, stack, &[self.base()], &[]).touching(Cell::Everything)));
+        insts.extend(
+            (self.base() != stack)
+                .then(|| self.role(Role::Move, stack, &[self.base()], &[]).touching(Cell::Everything)),
+        );
         if self.bytes > self.first_bytes() {
             insts.push(Inst::new(Kind::Fence, &[], &[]));
             self.add_to_link(stack, self.bytes - self.first_bytes(), stack, insts);
@@ -242,7 +279,12 @@ impl Backend {
                 let target = Immediate::Address(Place::Symbol(symbol), 0, Part::Whole);
                 if link == zero { &control.jump } else { &control.call }.inst(zero, link, &[], &[target])
             }
-            None => if link == zero { &control.jump_to_register } else { &control.call_register }.inst(zero, link, &uses[uses.len() - 1..], &[]),
+            None => if link == zero { &control.jump_to_register } else { &control.call_register }.inst(
+                zero,
+                link,
+                &uses[uses.len() - 1..],
+                &[],
+            ),
         }
     }
 }

@@ -17,10 +17,15 @@ pub struct Frequencies {
 
 pub fn estimate(function: &Function, cfg: &Cfg, loops: &Loops) -> SecondaryMap<BlockId, Frequencies> {
     let traps = |block: BlockId| function.blocks[block].exit == Exit::Trap;
-    let left_by = |from: BlockId, to: BlockId| loops.enclosing(from).take_while(|&around| !loops.contains(around, to)).last();
+    let left_by =
+        |from: BlockId, to: BlockId| loops.enclosing(from).take_while(|&around| !loops.contains(around, to)).last();
     let mut exits: SecondaryMap<LoopId, u32> = SecondaryMap::new();
     for &from in cfg.reverse_postorder() {
-        cfg.successors(from).iter().filter(|&&to| !traps(to)).filter_map(|&to| left_by(from, to)).for_each(|left| exits[left] += 1);
+        cfg.successors(from)
+            .iter()
+            .filter(|&&to| !traps(to))
+            .filter_map(|&to| left_by(from, to))
+            .for_each(|left| exits[left] += 1);
     }
     let mut found: SecondaryMap<BlockId, Frequencies> = SecondaryMap::new();
     found[Function::ENTRY].block = 1.0;
@@ -31,10 +36,13 @@ pub fn estimate(function: &Function, cfg: &Cfg, loops: &Loops) -> SecondaryMap<B
         // A loop's exits share what entered it; the other edges share the rest by their odds.
         let fixed = |to: BlockId| match left_by(from, to) {
             _ if traps(to) => Some(here / 1000.0),
-            Some(left) => Some((found[loops[left].header].block / TRIPS / exits[left] as f32).min(here / successors.len() as f32)),
+            Some(left) => {
+                Some((found[loops[left].header].block / TRIPS / exits[left] as f32).min(here / successors.len() as f32))
+            }
             None => None,
         };
-        let shares: SmallVec<[Option<f32>; 2]> = successors.iter().map(|&to| fixed(to).filter(|_| successors.len() > 1)).collect();
+        let shares: SmallVec<[Option<f32>; 2]> =
+            successors.iter().map(|&to| fixed(to).filter(|_| successors.len() > 1)).collect();
         let rest = here - shares.iter().flatten().sum::<f32>();
         let odds = |index: usize| odds(function, from, index);
         let total: f32 = (0..shares.len()).filter(|&index| shares[index].is_none()).map(odds).sum();

@@ -22,13 +22,26 @@ pub struct Listing {
 }
 
 impl Backend {
-    pub(super) fn lay_out(&self, routine: &Routine, cfg: &Cfg, allocation: &Allocation, by_frequency: bool) -> Result<Listing> {
+    pub(super) fn lay_out(
+        &self,
+        routine: &Routine,
+        cfg: &Cfg,
+        allocation: &Allocation,
+        by_frequency: bool,
+    ) -> Result<Listing> {
         let frame = Frame::new(self, routine, allocation)?;
         let mut bodies: SecondaryMap<BlockId, Vec<Inst<Register>>> = SecondaryMap::new();
         cfg.reverse_postorder().iter().for_each(|&id| bodies[id] = frame.insts(id));
         let targets = skip_empty_blocks(routine, cfg, &bodies);
-        let kept: Vec<BlockId> = cfg.reverse_postorder().iter().copied().filter(|&id| targets[id] == Some(id)).collect();
-        let successors = |id: BlockId| routine.blocks[id].edges.iter().map(|edge| (targets[edge.block].unwrap_or(id), edge.frequency)).collect_vec();
+        let kept: Vec<BlockId> =
+            cfg.reverse_postorder().iter().copied().filter(|&id| targets[id] == Some(id)).collect();
+        let successors = |id: BlockId| {
+            routine.blocks[id]
+                .edges
+                .iter()
+                .map(|edge| (targets[edge.block].unwrap_or(id), edge.frequency))
+                .collect_vec()
+        };
         let order = if by_frequency { self.chain(routine, &kept, successors) } else { kept };
         let mut listing = Listing { blocks: Vec::new(), jump_tables: Vec::new() };
         for (index, &id) in order.iter().enumerate() {
@@ -43,7 +56,9 @@ impl Backend {
                 }
                 (Exit::Return, _) => insts.push(self.transfer(None, &[convention.link], convention.zero)),
                 (Exit::TailCall(callee), _) => insts.push(self.transfer(callee, uses, convention.zero)),
-                (_, edges) => insts.extend(edges.first().filter(|edge| Some(edge.0) != next).map(|edge| self.jump(Immediate::Block(edge.0)))),
+                (_, edges) => insts.extend(
+                    edges.first().filter(|edge| Some(edge.0) != next).map(|edge| self.jump(Immediate::Block(edge.0))),
+                ),
             }
             listing.blocks.push((id, self.open_guards(self.pack(insts, &block.order)?)));
         }
@@ -52,7 +67,12 @@ impl Backend {
     }
 
     /// Joins blocks into chains along the edges that save the most by falling through.
-    fn chain(&self, routine: &Routine, blocks: &[BlockId], successors: impl Fn(BlockId) -> Vec<(BlockId, f32)>) -> Vec<BlockId> {
+    fn chain(
+        &self,
+        routine: &Routine,
+        blocks: &[BlockId],
+        successors: impl Fn(BlockId) -> Vec<(BlockId, f32)>,
+    ) -> Vec<BlockId> {
         let penalty = self.machine.branch_penalty as f32;
         let mut rank: SecondaryMap<BlockId, usize> = SecondaryMap::new();
         blocks.iter().enumerate().for_each(|(index, &id)| rank[id] = index);
@@ -60,11 +80,19 @@ impl Backend {
         for &from in blocks.iter().filter(|&&from| routine.blocks[from].exit != Exit::Switch) {
             let saved = penalty + if routine.blocks[from].exit == Exit::Jump { 1.0 } else { 0.01 };
             // Of a loop's edges one must be taken, and the back edge is the one after which the exit can fall through.
-            let weight = |to: BlockId, frequency: f32| frequency * saved * if rank[to] <= rank[from] && saved < penalty + 1.0 { 0.3 } else { 1.0 };
-            edges.extend(successors(from).into_iter().filter(|edge| edge.0 != Function::ENTRY).map(|(to, frequency)| (weight(to, frequency), from, to)));
+            let weight = |to: BlockId, frequency: f32| {
+                frequency * saved * if rank[to] <= rank[from] && saved < penalty + 1.0 { 0.3 } else { 1.0 }
+            };
+            edges.extend(
+                successors(from)
+                    .into_iter()
+                    .filter(|edge| edge.0 != Function::ENTRY)
+                    .map(|(to, frequency)| (weight(to, frequency), from, to)),
+            );
         }
         edges.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let (mut next, mut has_previous) = (SecondaryMap::<BlockId, Option<BlockId>>::new(), SecondaryMap::<BlockId, bool>::new());
+        let (mut next, mut has_previous) =
+            (SecondaryMap::<BlockId, Option<BlockId>>::new(), SecondaryMap::<BlockId, bool>::new());
         // For the two ends of each chain, the other end.
         let mut other_end: SecondaryMap<BlockId, Option<BlockId>> = SecondaryMap::new();
         for (_, from, to) in edges {
@@ -74,7 +102,11 @@ impl Backend {
                 (other_end[head], other_end[tail]) = (Some(tail), Some(head));
             }
         }
-        blocks.iter().filter(|&&id| !has_previous[id]).flat_map(|&head| std::iter::successors(Some(head), |&id| next[id])).collect()
+        blocks
+            .iter()
+            .filter(|&&id| !has_previous[id])
+            .flat_map(|&head| std::iter::successors(Some(head), |&id| next[id]))
+            .collect()
     }
 
     fn jump(&self, target: Immediate) -> Inst<Register> {
@@ -83,7 +115,14 @@ impl Backend {
     }
 
     /// Ends a block with a branch on `test` or on its negation, and with a jump if neither target comes next.
-    fn branch(&self, test: Test, uses: &[Register], [a, b]: [(BlockId, f32); 2], next: Option<BlockId>, insts: &mut Vec<Inst<Register>>) {
+    fn branch(
+        &self,
+        test: Test,
+        uses: &[Register],
+        [a, b]: [(BlockId, f32); 2],
+        next: Option<BlockId>,
+        insts: &mut Vec<Inst<Register>>,
+    ) {
         let mut ways = [(test, a, b), (test.negated(), b, a)];
         if next == Some(a.0) || next != Some(b.0) && b.1 > a.1 {
             ways.reverse();
@@ -104,8 +143,13 @@ impl Backend {
         for mut bundle in bundles {
             if let Kind::Guarded(id, skip) = bundle[0].kind {
                 let inst = &mut bundle[0];
-                let tested: Vec<Register> = inst.uses.drain(self.machine.instructions[id].inputs..).take(skip.registers()).collect();
-                opened.extend(self.control.branch_to(skip, self.machine.convention.zero, &tested, Immediate::Ahead(2)).map(|branch| vec![branch]));
+                let tested: Vec<Register> =
+                    inst.uses.drain(self.machine.instructions[id].inputs..).take(skip.registers()).collect();
+                opened.extend(
+                    self.control
+                        .branch_to(skip, self.machine.convention.zero, &tested, Immediate::Ahead(2))
+                        .map(|branch| vec![branch]),
+                );
                 inst.kind = Kind::Machine(id);
             }
             opened.push(bundle);
@@ -116,7 +160,9 @@ impl Backend {
     /// Replaces each branch that cannot reach its target by a short one and a jump.
     fn lengthen_branches(&self, listing: &mut Listing) {
         let instruction = |inst: &Inst<Register>| inst.instruction().map(|id| &self.machine.instructions[id]);
-        let bytes = |bundle: &[Inst<Register>]| bundle.iter().filter_map(instruction).map(|instruction| instruction.bytes).sum::<u32>();
+        let bytes = |bundle: &[Inst<Register>]| {
+            bundle.iter().filter_map(instruction).map(|instruction| instruction.bytes).sum::<u32>()
+        };
         let mut changed = true;
         while std::mem::take(&mut changed) {
             let mut starts: SecondaryMap<BlockId, u32> = SecondaryMap::new();
@@ -129,10 +175,9 @@ impl Backend {
                 for mut bundle in std::mem::take(bundles) {
                     let is_far = |inst: &mut Inst<Register>| {
                         let fields = instruction(inst).map_or(&[][..], |instruction| &instruction.immediates);
-                        let misses = |(immediate, field): (&Immediate, &crate::machine::ImmediateField)| {
-                            matches!(*immediate, Immediate::Block(to) if field.relative && !field.fits(starts[to].wrapping_sub(address)))
-                        };
-                        inst.kind != Kind::Control(self.control.jump.instruction) && inst.immediates.iter().zip(fields).any(misses)
+                        let misses = |(immediate, field): (&Immediate, &crate::machine::ImmediateField)| matches!(*immediate, Immediate::Block(to) if field.relative && !field.fits(starts[to].wrapping_sub(address)));
+                        inst.kind != Kind::Control(self.control.jump.instruction)
+                            && inst.immediates.iter().zip(fields).any(misses)
                     };
                     let size = bytes(&bundle);
                     let far = bundle.pop_if(is_far);
@@ -155,7 +200,11 @@ impl Backend {
 }
 
 /// For each block, the first one with work to do that it leads to.
-fn skip_empty_blocks(routine: &Routine, cfg: &Cfg, bodies: &SecondaryMap<BlockId, Vec<Inst<Register>>>) -> SecondaryMap<BlockId, Option<BlockId>> {
+fn skip_empty_blocks(
+    routine: &Routine,
+    cfg: &Cfg,
+    bodies: &SecondaryMap<BlockId, Vec<Inst<Register>>>,
+) -> SecondaryMap<BlockId, Option<BlockId>> {
     let onward = |id: BlockId| {
         let block = &routine.blocks[id];
         (block.exit == Exit::Jump && bodies[id].is_empty() && id != Function::ENTRY).then(|| block.edges[0].block)

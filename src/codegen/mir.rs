@@ -108,7 +108,10 @@ pub enum Kind {
 pub enum Cell {
     /// That of an access of the IR, which [`Block::order`] orders.
     Node(NodeId),
-    Frame { area: Area, store: bool },
+    Frame {
+        area: Area,
+        store: bool,
+    },
     Everything,
 }
 

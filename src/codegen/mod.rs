@@ -62,7 +62,8 @@ pub struct Backend {
 impl Backend {
     /// Derives the selection rules. It fails, and names what is missing, if the machine cannot do every primitive.
     pub fn new(machine: &Machine) -> Result<Self> {
-        let variants: Vec<_> = machine.instructions.iter().flat_map(|(id, instruction)| variants::Variant::all(id, instruction)).collect();
+        let variants: Vec<_> =
+            machine.instructions.iter().flat_map(|(id, instruction)| variants::Variant::all(id, instruction)).collect();
         let mut backend = Self {
             machine: machine.clone(),
             repertoire: repertoire::Repertoire::new(machine, &variants)?,
@@ -84,8 +85,20 @@ impl Backend {
         self.parse_table.get_or_init(|| select::ParseTable::new(&self.rules))
     }
 
-    fn compile(&self, module: &Module, function: &Function, analysis: &Analysis, routines: select::Routines, options: &Options) -> Result<layout::Listing> {
-        let setting = select::Setting { selector: options.selector, aliases: &|function| Some(analysis.of(function)), routines, hot: false };
+    fn compile(
+        &self,
+        module: &Module,
+        function: &Function,
+        analysis: &Analysis,
+        routines: select::Routines,
+        options: &Options,
+    ) -> Result<layout::Listing> {
+        let setting = select::Setting {
+            selector: options.selector,
+            aliases: &|function| Some(analysis.of(function)),
+            routines,
+            hot: false,
+        };
         let mut routine = select::lower(self, module, &self.select(function, &setting)?)?;
         edges::split(&mut routine);
         edges::shorten_returns(&mut routine, options.tail_calls);

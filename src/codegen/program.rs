@@ -55,7 +55,9 @@ impl Backend {
             let compile = |origin: &Origin| match *origin {
                 Origin::Symbol(symbol) if module.symbols.is_valid(symbol) => module.function(symbol).map(|function| {
                     let compiled = self.compile(module, function, analysis, &|name| routines[name], options);
-                    compiled.map_err(|error| module.locate(error.context(format!("in `{}`", module.symbols[symbol].name)), function.line))
+                    compiled.map_err(|error| {
+                        module.locate(error.context(format!("in `{}`", module.symbols[symbol].name)), function.line)
+                    })
                 }),
                 _ => None,
             };
@@ -77,14 +79,25 @@ impl Gatherer<'_> {
 
     fn name_roots(&mut self, backend: &Backend) -> Result<()> {
         if self.options.translation_unit {
-            for (id, _) in self.module.symbols.iter().filter(|(_, symbol)| symbol.global && symbol.definition != Definition::External) {
+            for (id, _) in self
+                .module
+                .symbols
+                .iter()
+                .filter(|(_, symbol)| symbol.global && symbol.definition != Definition::External)
+            {
                 self.name(Origin::Symbol(id), Line::default());
             }
             return Ok(());
         }
-        let start = self.module.find(Module::START).ok_or_else(|| Error::internal("the program has no start-up code"))?;
+        let start =
+            self.module.find(Module::START).ok_or_else(|| Error::internal("the program has no start-up code"))?;
         let convention = &backend.machine.convention;
-        let pass_stack = backend.repertoire.get(Role::Move).inst(convention.zero, convention.arguments[0], &[convention.stack_pointer], &[]);
+        let pass_stack = backend.repertoire.get(Role::Move).inst(
+            convention.zero,
+            convention.arguments[0],
+            &[convention.stack_pointer],
+            &[],
+        );
         let bundles = vec![vec![pass_stack], vec![backend.transfer(Some(start), &[], convention.zero)]];
         let id = self.name(Origin::Entry, Line::default());
         let code = self.code(id, start, Listing { blocks: vec![(Function::ENTRY, bundles)], jump_tables: Vec::new() });
@@ -99,23 +112,48 @@ impl Gatherer<'_> {
             Origin::Entry | Origin::JumpTable(..) => return Ok(()),
             Origin::Table(table) => {
                 let width = entry_format(table).0.bytes();
-                let bytes: Vec<u8> = table.entries().iter().flat_map(|entry| entry.to_le_bytes().into_iter().take(width as usize)).collect();
-                let contents = Contents::Data { size: bytes.len() as u32, align: width, bytes, addresses: Vec::new(), writable: false };
+                let bytes: Vec<u8> = table
+                    .entries()
+                    .iter()
+                    .flat_map(|entry| entry.to_le_bytes().into_iter().take(width as usize))
+                    .collect();
+                let contents = Contents::Data {
+                    size: bytes.len() as u32,
+                    align: width,
+                    bytes,
+                    addresses: Vec::new(),
+                    writable: false,
+                };
                 Item { name: format!("table.{}", id.index()), global: false, contents }
             }
             Origin::Symbol(symbol) => {
                 let found = self.module.symbols.get(symbol);
-                let name = found.map_or_else(|| self.absent[symbol.index() - self.module.symbols.len()].to_owned(), |found| found.name.clone());
+                let name = found.map_or_else(
+                    || self.absent[symbol.index() - self.module.symbols.len()].to_owned(),
+                    |found| found.name.clone(),
+                );
                 let contents = match (listing, found.map(|found| &found.definition)) {
                     (Some(listing), _) => Contents::Code(self.code(id, symbol, listing)),
                     (None, Some(Definition::Data(data))) => {
                         let line = self.named[&origin];
-                        let address = |to: &crate::ir::Relocation| (to.offset, Target::Item(self.name(Origin::Symbol(to.symbol), line), to.addend));
+                        let address = |to: &crate::ir::Relocation| {
+                            (to.offset, Target::Item(self.name(Origin::Symbol(to.symbol), line), to.addend))
+                        };
                         let addresses = data.relocations.iter().map(address).collect();
-                        Contents::Data { size: data.size, align: data.align, bytes: data.bytes.clone(), addresses, writable: !data.constant }
+                        Contents::Data {
+                            size: data.size,
+                            align: data.align,
+                            bytes: data.bytes.clone(),
+                            addresses,
+                            writable: !data.constant,
+                        }
                     }
                     _ if self.options.translation_unit => Contents::External,
-                    _ => return Err(self.module.locate(Error::input(format!("`{name}` is not defined")), self.named[&origin])),
+                    _ => {
+                        return Err(self
+                            .module
+                            .locate(Error::input(format!("`{name}` is not defined")), self.named[&origin]));
+                    }
                 };
                 Item { name, global: found.is_none_or(|found| found.global), contents }
             }
@@ -134,8 +172,15 @@ impl Gatherer<'_> {
         });
         for (block, targets) in listing.jump_tables {
             let table = self.name(Origin::JumpTable(symbol, block), Line::default());
-            let addresses: Vec<(u32, Target)> = (0..).step_by(4).zip(targets.iter().map(|&target| Target::Bundle(id, starts[target]))).collect();
-            let contents = Contents::Data { size: 4 * addresses.len() as u32, align: 4, bytes: Vec::new(), addresses, writable: false };
+            let addresses: Vec<(u32, Target)> =
+                (0..).step_by(4).zip(targets.iter().map(|&target| Target::Bundle(id, starts[target]))).collect();
+            let contents = Contents::Data {
+                size: 4 * addresses.len() as u32,
+                align: 4,
+                bytes: Vec::new(),
+                addresses,
+                writable: false,
+            };
             self.items[table] = Some(Item { name: format!("switch.{}", table.index()), global: false, contents });
         }
         for (index, insts) in (0..).zip(listing.blocks.into_iter().flat_map(|(_, bundles)| bundles)) {
@@ -155,7 +200,12 @@ impl Gatherer<'_> {
             };
             let operation = |inst: &Inst<Register>| {
                 let immediates = inst.immediates.iter().map(|&immediate| operand(immediate)).collect();
-                Some(Operation { instruction: inst.instruction()?, outputs: inst.defs[..].into(), inputs: inst.uses[..].into(), immediates })
+                Some(Operation {
+                    instruction: inst.instruction()?,
+                    outputs: inst.defs[..].into(),
+                    inputs: inst.uses[..].into(),
+                    immediates,
+                })
             };
             code.bundles.push(Bundle { operations: insts.iter().filter_map(operation).collect(), line });
         }

@@ -41,7 +41,8 @@ const NEEDED: [(Role, &str); 9] = [
 
 /// The error for a machine without an instruction that the compiler cannot do without.
 pub fn lacking(machine: &Machine, what: &str) -> Error {
-    Error::input(format!("machine `{}` has no instruction for {what}", machine.name)).remedy("add one to its description")
+    Error::input(format!("machine `{}` has no instruction for {what}", machine.name))
+        .remedy("add one to its description")
 }
 
 /// A machine's instructions by role, the fastest first.
@@ -58,7 +59,9 @@ impl Repertoire {
                 let template = Template::new(variant.instruction, instruction, &leaves, &variant.immediates);
                 // Frames count on offsets that go both ways, byte by byte.
                 let is_offset = matches!(role, Role::WithImmediate(Op::Add) | Role::Load | Role::Store);
-                let fits = |field: &ImmediateField| !field.relative && (!is_offset || field.signed && field.shift == 0 && field.bits >= 8);
+                let fits = |field: &ImmediateField| {
+                    !field.relative && (!is_offset || field.signed && field.shift == 0 && field.bits >= 8)
+                };
                 if template.fields.iter().all(fits) {
                     roles.entry(role).or_default().push(template);
                 }
@@ -67,7 +70,12 @@ impl Repertoire {
         for templates in roles.values_mut() {
             templates.sort_by_key(|template| {
                 let instruction = &machine.instructions[template.instruction];
-                (instruction.issue_cycles, instruction.latency, !machine.units[instruction.unit].count, instruction.immediates.is_empty())
+                (
+                    instruction.issue_cycles,
+                    instruction.latency,
+                    !machine.units[instruction.unit].count,
+                    instruction.immediates.is_empty(),
+                )
             });
         }
         if let Some((_, does)) = NEEDED.iter().find(|(role, _)| !roles.contains_key(role)) {
@@ -98,8 +106,12 @@ impl Repertoire {
 
     /// The instruction that makes the bits of a word that `low` does not hold.
     pub fn upper(&self, low: ImmediateField) -> Option<&Template> {
-        let completes = |field: ImmediateField| field.bits + field.shift >= 32 && field.shift <= low.bits && low.shift == 0;
-        self.0[&Role::Immediate].iter().filter(|template| completes(template.field())).min_by_key(|template| template.field().shift)
+        let completes =
+            |field: ImmediateField| field.bits + field.shift >= 32 && field.shift <= low.bits && low.shift == 0;
+        self.0[&Role::Immediate]
+            .iter()
+            .filter(|template| completes(template.field()))
+            .min_by_key(|template| template.field().shift)
     }
 
     /// The instructions that put `constant` in `result`, and change nothing else.
@@ -107,7 +119,9 @@ impl Repertoire {
         let add = self.get(Role::WithImmediate(Op::Add));
         let load = |template: &Template, value: Immediate| template.inst(zero, result, &[], &[value]);
         let upper = |low: ImmediateField, value: Immediate| self.upper(low).map(|template| load(template, value));
-        let in_two = |high: Immediate, low: Immediate| upper(add.field(), high).into_iter().chain([add.inst(zero, result, &[result], &[low])]).collect();
+        let in_two = |high: Immediate, low: Immediate| {
+            upper(add.field(), high).into_iter().chain([add.inst(zero, result, &[result], &[low])]).collect()
+        };
         match constant {
             Constant::Number(value) => match self.fitting(Role::Immediate, value) {
                 Some(template) => smallvec![load(template, Immediate::Number(value))],
@@ -116,11 +130,18 @@ impl Repertoire {
                     in_two(Immediate::Number(value.wrapping_sub(low)), Immediate::Number(low))
                 }
             },
-            Constant::Address(place) => match self.0[&Role::Immediate].iter().find(|template| template.field().bits == 32) {
-                Some(template) => smallvec![load(template, Immediate::Address(place, 0, Part::Whole))],
-                None => in_two(Immediate::Address(place, 0, Part::High(add.field())), Immediate::Address(place, 0, Part::Low)),
-            },
-            Constant::High(place, offset, low) => upper(low, Immediate::Address(place, offset, Part::High(low))).into_iter().collect(),
+            Constant::Address(place) => {
+                match self.0[&Role::Immediate].iter().find(|template| template.field().bits == 32) {
+                    Some(template) => smallvec![load(template, Immediate::Address(place, 0, Part::Whole))],
+                    None => in_two(
+                        Immediate::Address(place, 0, Part::High(add.field())),
+                        Immediate::Address(place, 0, Part::Low),
+                    ),
+                }
+            }
+            Constant::High(place, offset, low) => {
+                upper(low, Immediate::Address(place, offset, Part::High(low))).into_iter().collect()
+            }
             Constant::Frame(area) => smallvec![add.inst(zero, result, &[frame], &[Immediate::Frame(area, 0)])],
         }
     }
@@ -141,7 +162,8 @@ fn role_of(variant: &Variant) -> Option<(Role, Vec<Op>)> {
     let operands = |node: NodeId| graph[node].args.iter().map(|&arg| graph[arg].op).collect::<Vec<_>>();
     let address = || {
         let sum = graph[root].args[0];
-        Some(operands(sum)).filter(|parts| graph[sum].op == Op::Add && matches!(parts[..], [Op::Input(_), Op::Immediate(_)]))
+        Some(operands(sum))
+            .filter(|parts| graph[sum].op == Op::Add && matches!(parts[..], [Op::Input(_), Op::Immediate(_)]))
     };
     match (graph[root].op, &operands(root)[..]) {
         (leaf @ Op::Input(_), _) => Some((Role::Move, vec![leaf])),

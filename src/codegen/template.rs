@@ -25,14 +25,19 @@ impl Template {
     pub fn new(id: InstructionId, instruction: &Instruction, leaves: &[Op], fixed: &[Option<u32>]) -> Self {
         let (registers, immediates): (Vec<Op>, Vec<Op>) = leaves.iter().partition(|leaf| matches!(leaf, Op::Input(_)));
         let place = |among: &[Op], leaf: Op| among.iter().position(|&other| other == leaf);
-        let field = |leaf: &Op| if let Op::Immediate(index) = *leaf { Some(instruction.immediates[usize::from(index)]) } else { None };
+        let field = |leaf: &Op| {
+            if let Op::Immediate(index) = *leaf { Some(instruction.immediates[usize::from(index)]) } else { None }
+        };
         Self {
             instruction: id,
             fields: immediates.iter().filter_map(field).collect(),
             outputs: instruction.does.outputs.len(),
             inputs: (0..instruction.inputs).map(|index| place(&registers, Op::Input(index as u8))).collect(),
             immediates: (0..instruction.immediates.len())
-                .map(|index| place(&immediates, Op::Immediate(index as u8)).ok_or(fixed.get(index).copied().flatten().unwrap_or(0)))
+                .map(|index| {
+                    place(&immediates, Op::Immediate(index as u8))
+                        .ok_or(fixed.get(index).copied().flatten().unwrap_or(0))
+                })
                 .collect(),
             control: instruction.does.operations().any(|op| matches!(op, Op::Jump | Op::Branch | Op::SystemCall)),
         }
@@ -52,7 +57,9 @@ impl Template {
         let kind = if self.control { Kind::Control(self.instruction) } else { Kind::Machine(self.instruction) };
         let mut inst = Inst::new(kind, &[result][..self.outputs], &[]);
         inst.uses.extend(self.inputs.iter().map(|input| input.map_or(zero, |index| registers[index])));
-        inst.immediates.extend(self.immediates.iter().map(|source| source.map_or_else(Immediate::Number, |index| immediates[index])));
+        inst.immediates.extend(
+            self.immediates.iter().map(|source| source.map_or_else(Immediate::Number, |index| immediates[index])),
+        );
         inst
     }
 }

@@ -44,7 +44,8 @@ impl Variant {
                 None => [0, 1, u32::MAX].into_iter().filter(|&value| field.fits(value)).collect(),
             };
             let leaf = Op::Immediate(index as u8);
-            let fixed = all.iter().cartesian_product(&values).filter_map(|(variant, &value)| variant.fixing(leaf, value));
+            let fixed =
+                all.iter().cartesian_product(&values).filter_map(|(variant, &value)| variant.fixing(leaf, value));
             all.extend(fixed.collect_vec());
         }
         if instruction.does.outputs.len() > 1 && instruction.does.is_pure() {
@@ -52,7 +53,11 @@ impl Variant {
         }
         // Other neutral values need a register, so only the plain instruction tries them.
         let operands = (0..instruction.inputs as u8).map(Op::Input);
-        let mut fixed = all.iter().cartesian_product(operands.clone()).filter_map(|(variant, leaf)| variant.fixing(leaf, 0)).collect_vec();
+        let mut fixed = all
+            .iter()
+            .cartesian_product(operands.clone())
+            .filter_map(|(variant, leaf)| variant.fixing(leaf, 0))
+            .collect_vec();
         fixed.extend(operands.cartesian_product([1, u32::MAX]).filter_map(|(leaf, value)| all[0].fixing(leaf, value)));
         all.extend(fixed);
         let mut seen = rustc_hash::FxHashSet::default();
@@ -69,7 +74,13 @@ impl Variant {
         if does.operations().eq(self.does.operations()) {
             return None;
         }
-        let mut fixed = Self { does, inputs: self.inputs.clone(), immediates: self.immediates.clone(), outputs: self.outputs.clone(), ..*self };
+        let mut fixed = Self {
+            does,
+            inputs: self.inputs.clone(),
+            immediates: self.immediates.clone(),
+            outputs: self.outputs.clone(),
+            ..*self
+        };
         match leaf {
             Op::Input(index) => fixed.inputs[usize::from(index)] = Some(value),
             Op::Immediate(index) => fixed.immediates[usize::from(index)] = Some(value),

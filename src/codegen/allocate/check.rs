@@ -24,10 +24,14 @@ struct Checker<'a> {
 pub fn check(backend: &Backend, routine: &Routine, cfg: &Cfg, allocation: &Allocation) -> Result<()> {
     let checker = Checker { backend, routine, allocation };
     let mut entering: SecondaryMap<BlockId, Option<Contents>> = SecondaryMap::new();
-    let fixed = [Value::ZERO, Value::STACK, Value::FRAME].map(|value| (value, backend.fixed_register(value, routine).unwrap_or_default()));
-    let arguments = routine.blocks[Function::ENTRY].params.iter().copied().zip(backend.argument_registers().iter().copied());
+    let fixed = [Value::ZERO, Value::STACK, Value::FRAME]
+        .map(|value| (value, backend.fixed_register(value, routine).unwrap_or_default()));
+    let arguments =
+        routine.blocks[Function::ENTRY].params.iter().copied().zip(backend.argument_registers().iter().copied());
     let start = entering[Function::ENTRY].insert(Contents::default());
-    arguments.chain(fixed).for_each(|(value, register)| start.entry(Location::Register(register)).or_default().push(value));
+    arguments
+        .chain(fixed)
+        .for_each(|(value, register)| start.entry(Location::Register(register)).or_default().push(value));
     // What is known only shrinks from pass to pass, so a fault that is seen early is real.
     let mut stale: SecondaryMap<BlockId, bool> = SecondaryMap::with_default(true);
     while let Some(first) = cfg.reverse_postorder().iter().position(|&id| stale[id]) {
@@ -37,7 +41,10 @@ pub fn check(backend: &Backend, routine: &Routine, cfg: &Cfg, allocation: &Alloc
             }
             let mut contents = entering[id].clone().unwrap_or_default();
             checker.run(id, &mut contents).map_err(|fault| {
-                Error::internal(format!("bad register allocation in {id}: {fault}\n{:?}\n{:?}", routine.blocks[id], allocation.blocks[id]))
+                Error::internal(format!(
+                    "bad register allocation in {id}: {fault}\n{:?}\n{:?}",
+                    routine.blocks[id], allocation.blocks[id]
+                ))
             })?;
             for edge in &routine.blocks[id].edges {
                 stale[edge.block] |= meet(&mut entering[edge.block], checker.follow(edge, &contents));
@@ -64,18 +71,24 @@ impl Checker<'_> {
     fn run(&self, id: BlockId, contents: &mut Contents) -> Result<(), String> {
         let (block, allocated) = (&self.routine.blocks[id], &self.allocation.blocks[id]);
         let expect = |contents: &Contents, values: &[Value], registers: &[Register]| {
-            let holds = |(value, &register): (&Value, &Register)| contents.get(&Location::Register(register)).is_some_and(|held| held.contains(value));
+            let holds = |(value, &register): (&Value, &Register)| {
+                contents.get(&Location::Register(register)).is_some_and(|held| held.contains(value))
+            };
             let right = values.len() == registers.len() && values.iter().zip(registers).all(holds);
             if right { Ok(()) } else { Err(format!("{values:?} are not in {registers:?}")) }
         };
         // A value that a loop defines anew must not be found in a copy from the iteration before.
-        let defined: rustc_hash::FxHashSet<Value> = block.insts.iter().flat_map(|inst| inst.defs.iter().copied()).collect();
-        let is_renewed = |value: Value| defined.contains(&value) && !value.is_fixed() && self.routine.values[value].is_none();
+        let defined: rustc_hash::FxHashSet<Value> =
+            block.insts.iter().flat_map(|inst| inst.defs.iter().copied()).collect();
+        let is_renewed =
+            |value: Value| defined.contains(&value) && !value.is_fixed() && self.routine.values[value].is_none();
         contents.values_mut().for_each(|values| values.retain(|value| !is_renewed(*value)));
         for step in &allocated.steps {
             match step {
                 Step::Copy { to, from: Source::Constant(value), .. } => drop(contents.insert(*to, smallvec![*value])),
-                Step::Copy { to, from: Source::At(from), .. } => drop(contents.insert(*to, contents.get(from).cloned().unwrap_or_default())),
+                Step::Copy { to, from: Source::At(from), .. } => {
+                    drop(contents.insert(*to, contents.get(from).cloned().unwrap_or_default()))
+                }
                 Step::Run { inst, defs, uses } => {
                     let inst = &block.insts[*inst];
                     expect(contents, &inst.uses, uses)?;
@@ -84,9 +97,18 @@ impl Checker<'_> {
                         return Err(format!("{inst:?} has its operands in the wrong registers"));
                     }
                     if inst.is_call() {
-                        self.backend.registers.unsaved.iter().for_each(|&register| drop(contents.remove(&Location::Register(register))));
+                        self.backend
+                            .registers
+                            .unsaved
+                            .iter()
+                            .for_each(|&register| drop(contents.remove(&Location::Register(register))));
                     }
-                    contents.extend(inst.defs.iter().zip(defs).map(|(&def, &register)| (Location::Register(register), smallvec![def])));
+                    contents.extend(
+                        inst.defs
+                            .iter()
+                            .zip(defs)
+                            .map(|(&def, &register)| (Location::Register(register), smallvec![def])),
+                    );
                     expect(contents, &inst.defs, defs)?;
                 }
             }

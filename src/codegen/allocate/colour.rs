@@ -41,7 +41,8 @@ impl Colours {
         let mut webs: SecondaryMap<Value, Web> = SecondaryMap::new();
         for (value, ranges) in intervals.ranges.iter().filter(|(_, ranges)| !ranges.is_empty()) {
             let wants_colour = intervals.global[value] || intervals.calls_within(ranges[0]) > 0.0;
-            webs[value] = Web { ranges: ranges.clone(), weight: intervals.weights[value], wants_colour, ..Web::default() };
+            webs[value] =
+                Web { ranges: ranges.clone(), weight: intervals.weights[value], wants_colour, ..Web::default() };
         }
         let copies = gather_wishes(backend, routine, cfg, &mut webs);
         for (a, b, _) in copies.into_iter().sorted_by(|a, b| b.2.total_cmp(&a.2)) {
@@ -84,7 +85,9 @@ impl Colours {
             (small, large) = (large, small);
         }
         let others = &webs[large].ranges;
-        let overlaps = |&(start, end): &(u32, u32)| others.get(others.partition_point(|other| other.1 <= start)).is_some_and(|other| other.0 < end);
+        let overlaps = |&(start, end): &(u32, u32)| {
+            others.get(others.partition_point(|other| other.1 <= start)).is_some_and(|other| other.0 < end)
+        };
         if webs[small].ranges.iter().any(overlaps) {
             webs[small].neighbours.push(large);
             webs[large].neighbours.push(small);
@@ -102,9 +105,17 @@ impl Colours {
         self.parents[small] = Some(large);
     }
 
-    fn best(&self, backend: &Backend, routine: &Routine, intervals: &Intervals, root: Value, web: &Web) -> Option<Register> {
+    fn best(
+        &self,
+        backend: &Backend,
+        routine: &Routine,
+        intervals: &Intervals,
+        root: Value,
+        web: &Web,
+    ) -> Option<Register> {
         let file = &backend.registers;
-        let is_free = |&register: &Register| web.ranges.iter().all(|&(start, end)| self.next_promise(register, start) >= end);
+        let is_free =
+            |&register: &Register| web.ranges.iter().all(|&(start, end)| self.next_promise(register, start) >= end);
         let calls: f32 = web.ranges.iter().map(|&range| intervals.calls_within(range)).sum();
         // What the calls cost a web in a caller-saved register, and what it costs to have no register at all.
         let (around_calls, homeless) = match routine.values[root] {
@@ -116,16 +127,28 @@ impl Colours {
         };
         let hints = web.hints.iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|hint| hint.0);
         let wished = hints.chain(web.neighbours.iter().filter_map(|&neighbour| self.of(neighbour)));
-        let saved = |worth: f32| file.saved(routine).iter().copied().filter(move |&register| self.is_used(register) || worth >= SAVE_COST);
+        let saved = |worth: f32| {
+            file.saved(routine).iter().copied().filter(move |&register| self.is_used(register) || worth >= SAVE_COST)
+        };
         let crosses = calls > 0.0;
         let preferred = wished.clone().filter(|&register| !crosses || file.is_saved(register));
         let before_calls = saved(around_calls).filter(|_| crosses);
-        preferred.chain(before_calls).chain(wished).chain(file.unsaved.iter().copied()).chain(saved(homeless)).find(is_free)
+        preferred
+            .chain(before_calls)
+            .chain(wished)
+            .chain(file.unsaved.iter().copied())
+            .chain(saved(homeless))
+            .find(is_free)
     }
 }
 
 /// Notes the registers that the convention asks for, and lists the copies that coalescing could save, with how often.
-fn gather_wishes(backend: &Backend, routine: &Routine, cfg: &Cfg, webs: &mut SecondaryMap<Value, Web>) -> Vec<(Value, Value, f32)> {
+fn gather_wishes(
+    backend: &Backend,
+    routine: &Routine,
+    cfg: &Cfg,
+    webs: &mut SecondaryMap<Value, Web>,
+) -> Vec<(Value, Value, f32)> {
     let is_variable = |value: Value| !value.is_fixed() && routine.values[value].is_none();
     let mut hint = |values: &[Value], registers: &[Register], frequency: f32| {
         for (&value, &register) in values.iter().zip(registers).filter(|&(&value, _)| is_variable(value)) {
@@ -142,13 +165,21 @@ fn gather_wishes(backend: &Backend, routine: &Routine, cfg: &Cfg, webs: &mut Sec
                 hint(&inst.uses, &backend.call_registers(inst), block.frequency);
                 hint(&inst.defs, arguments, block.frequency);
             }
-            copies.extend(backend.ties(inst).into_iter().map(|(def, used)| (inst.defs[def], inst.uses[used], block.frequency)));
+            copies.extend(
+                backend.ties(inst).into_iter().map(|(def, used)| (inst.defs[def], inst.uses[used], block.frequency)),
+            );
         }
-        hint(&block.exit_uses, &backend.exit_registers(block.exit, block.exit_uses.len()).unwrap_or_default(), block.frequency);
+        hint(
+            &block.exit_uses,
+            &backend.exit_registers(block.exit, block.exit_uses.len()).unwrap_or_default(),
+            block.frequency,
+        );
         for edge in &block.edges {
             // A copy on an edge of its own costs a jump as well.
             let cost = edge.frequency * if block.insts.is_empty() { 2.0 } else { 1.0 };
-            copies.extend(routine.blocks[edge.block].params.iter().zip(&edge.args).map(|(&param, &arg)| (param, arg, cost)));
+            copies.extend(
+                routine.blocks[edge.block].params.iter().zip(&edge.args).map(|(&param, &arg)| (param, arg, cost)),
+            );
         }
     }
     copies.retain(|&(a, b, _)| is_variable(a) && is_variable(b));

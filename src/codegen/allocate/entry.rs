@@ -32,13 +32,19 @@ impl Walk<'_> {
         let is_live = |value: Value| live.binary_search_by_key(&value, |&(value, _)| value).is_ok();
         if id == Function::ENTRY {
             let arguments = block.params.iter().zip(self.backend.argument_registers());
-            return arguments.filter(|&(&param, _)| is_live(param)).for_each(|(&param, &register)| self.hold(param, register, false));
+            return arguments
+                .filter(|&(&param, _)| is_live(param))
+                .for_each(|(&param, &register)| self.hold(param, register, false));
         }
         if let Ok(&from) = self.cfg.predecessors(id).iter().all_equal_value()
             && block.params.is_empty()
         {
             let inherited = self.leaving[from].clone().unwrap_or_default();
-            return inherited.0.iter().filter(|held| is_live(held.value)).for_each(|held| self.hold(held.value, held.register, held.clean));
+            return inherited
+                .0
+                .iter()
+                .filter(|held| is_live(held.value))
+                .for_each(|held| self.hold(held.value, held.register, held.clean));
         }
         let mut arrivals = self.arrivals(id);
         arrivals.sort_by_key(|arrival| (!arrival.is_param, arrival.distance));
@@ -47,7 +53,9 @@ impl Walk<'_> {
             Some(around) => self.keep_for_loop(around, &mut arrivals),
             None => arrivals.retain(|arrival| self.is_worth_keeping(arrival)),
         }
-        arrivals.truncate(self.backend.registers.counts(self.routine).0 - WORKING_REGISTERS * usize::from(header_of.is_some()));
+        arrivals.truncate(
+            self.backend.registers.counts(self.routine).0 - WORKING_REGISTERS * usize::from(header_of.is_some()),
+        );
         // A loop is worth the moves that restore the colours; elsewhere a value stays where it mostly is.
         let colours = self.colours;
         let first = |arrival: &Arrival| match colours.of(arrival.value) {
@@ -74,8 +82,11 @@ impl Walk<'_> {
 
     fn arrivals(&self, id: BlockId) -> Vec<Arrival> {
         let blocks = &self.routine.blocks;
-        let walked = |&from: &BlockId| Some((self.leaving[from].as_ref()?, &blocks[from].edges[0].args, blocks[from].frequency.max(1e-12)));
-        let predecessors: Vec<(&State, &Vec<Value>, f32)> = self.cfg.predecessors(id).iter().filter_map(walked).collect();
+        let walked = |&from: &BlockId| {
+            Some((self.leaving[from].as_ref()?, &blocks[from].edges[0].args, blocks[from].frequency.max(1e-12)))
+        };
+        let predecessors: Vec<(&State, &Vec<Value>, f32)> =
+            self.cfg.predecessors(id).iter().filter_map(walked).collect();
         let total: f32 = predecessors.iter().map(|&(_, _, frequency)| frequency).sum();
         let params: rustc_hash::FxHashMap<Value, usize> = blocks[id].params.iter().copied().zip(0..).collect();
         let arrival = |&(value, distance): &(Value, u32)| {
@@ -83,7 +94,10 @@ impl Walk<'_> {
             let mut votes: smallvec::SmallVec<[(Register, f32); 2]> = Default::default();
             let mut clean = param.is_none();
             for &(state, args, frequency) in &predecessors {
-                let Some(Held { register, clean: stored, .. }) = state.find(param.map_or(value, |&index| args[index])) else { continue };
+                let Some(Held { register, clean: stored, .. }) = state.find(param.map_or(value, |&index| args[index]))
+                else {
+                    continue;
+                };
                 clean &= stored;
                 match votes.iter_mut().find(|vote| vote.0 == register) {
                     Some(vote) => vote.1 += frequency,
@@ -93,14 +107,22 @@ impl Walk<'_> {
             let colour = self.colours.of(value);
             let favour = |vote: &(Register, f32)| vote.1 * if Some(vote.0) == colour { 2.0 } else { 1.0 };
             let register = votes.iter().max_by(|a, b| favour(a).total_cmp(&favour(b))).map(|vote| vote.0);
-            Arrival { value, distance, is_param: param.is_some(), share: votes.iter().map(|vote| vote.1).sum::<f32>() / total, register, clean }
+            Arrival {
+                value,
+                distance,
+                is_param: param.is_some(),
+                share: votes.iter().map(|vote| vote.1).sum::<f32>() / total,
+                register,
+                clean,
+            }
         };
         self.liveness.entering[id].iter().map(arrival).collect()
     }
 
     /// Whether a call would take the value's register before it is next used.
     fn is_lost_to_call(&self, arrival: &Arrival, register: Option<Register>) -> bool {
-        arrival.distance % LOOP_EXIT >= CALL && !register.is_some_and(|register| self.backend.registers.is_saved(register))
+        arrival.distance % LOOP_EXIT >= CALL
+            && !register.is_some_and(|register| self.backend.registers.is_saved(register))
     }
 
     fn is_worth_keeping(&self, arrival: &Arrival) -> bool {
@@ -112,7 +134,10 @@ impl Walk<'_> {
     fn keep_for_loop(&self, around: LoopId, arrivals: &mut Vec<Arrival>) {
         let blocks = &self.loops[around].blocks;
         let frequency = self.routine.blocks[blocks[0]].frequency;
-        let calls: f32 = blocks.iter().map(|&block| self.intervals.calls_within((self.intervals.start(block), self.end_of_block(block)))).sum();
+        let calls: f32 = blocks
+            .iter()
+            .map(|&block| self.intervals.calls_within((self.intervals.start(block), self.end_of_block(block))))
+            .sum();
         let passes_through = |arrival: &Arrival| !arrival.is_param && arrival.distance >= LOOP_EXIT;
         let pressure = blocks.iter().map(|&block| self.intervals.pressure[block]).max().unwrap_or(0);
         let live = arrivals.len();
@@ -126,9 +151,15 @@ impl Walk<'_> {
             }
         });
         let excess = pressure.saturating_sub(live - arrivals.len() + self.backend.registers.counts(self.routine).0);
-        let loss = |arrival: &Arrival| if passes_through(arrival) { 0.0 } else { self.intervals.weights[arrival.value] };
+        let loss =
+            |arrival: &Arrival| if passes_through(arrival) { 0.0 } else { self.intervals.weights[arrival.value] };
         let spare = arrivals.iter().rev().filter(|arrival| !arrival.is_param && loss(arrival) < 1.5 * frequency);
-        let dropped: Vec<usize> = spare.sorted_by(|a, b| loss(a).total_cmp(&loss(b))).take(excess).map(|arrival| arrival.value.index()).sorted().collect();
+        let dropped: Vec<usize> = spare
+            .sorted_by(|a, b| loss(a).total_cmp(&loss(b)))
+            .take(excess)
+            .map(|arrival| arrival.value.index())
+            .sorted()
+            .collect();
         arrivals.retain(|arrival| dropped.binary_search(&arrival.value.index()).is_err());
     }
 

@@ -48,11 +48,15 @@ impl Liveness {
             block.params.iter().for_each(|&param| param_of[param] = Some(id));
             let (mut uses, mut position) = (Vec::new(), 0);
             for inst in &block.insts {
-                uses.extend(inst.uses.iter().filter(|&&used| computed_in[used] != Some(id)).map(|&used| (used, position)));
+                uses.extend(
+                    inst.uses.iter().filter(|&&used| computed_in[used] != Some(id)).map(|&used| (used, position)),
+                );
                 inst.defs.iter().for_each(|&def| computed_in[def] = Some(id));
                 position = further(position, length(inst));
             }
-            uses.extend(block.exit_uses.iter().filter(|&&used| computed_in[used] != Some(id)).map(|&used| (used, position)));
+            uses.extend(
+                block.exit_uses.iter().filter(|&&used| computed_in[used] != Some(id)).map(|&used| (used, position)),
+            );
             exposed[id] = (sorted(uses.into_iter()), further(position, 1));
         }
         let mut liveness = Self { entering: SecondaryMap::new(), leaving: SecondaryMap::new() };
@@ -66,13 +70,20 @@ impl Liveness {
                 let edges = &routine.blocks[id].edges;
                 let mut leaving = sorted(edges.iter().flat_map(|edge| &edge.args).map(|&arg| (arg, 0)));
                 for next in edges.iter().map(|edge| edge.block).unique() {
-                    let penalty = if loops.innermost(id).is_some_and(|around| !loops.contains(around, next)) { LOOP_EXIT } else { 0 };
+                    let penalty = if loops.innermost(id).is_some_and(|around| !loops.contains(around, next)) {
+                        LOOP_EXIT
+                    } else {
+                        0
+                    };
                     let through = liveness.entering[next].iter().filter(|(value, _)| param_of[*value] != Some(next));
                     leaving = nearest(leaving, through.map(|&(value, distance)| (value, further(distance, penalty))));
                 }
                 let (used, length) = &exposed[id];
                 let through = leaving.iter().filter(|(value, _)| computed_in[*value] != Some(id));
-                let entering = nearest(used.iter().copied(), through.map(|&(value, distance)| (value, further(distance, *length))));
+                let entering = nearest(
+                    used.iter().copied(),
+                    through.map(|&(value, distance)| (value, further(distance, *length))),
+                );
                 if entering != liveness.entering[id] {
                     cfg.predecessors(id).iter().for_each(|&from| stale[from] = true);
                     again = true;

@@ -76,7 +76,9 @@ impl Backend {
     /// Pairs of a result and an operand of `inst` that must be the same register.
     pub(super) fn ties(&self, inst: &Inst) -> SmallVec<[(usize, usize); 2]> {
         match inst.kind {
-            Kind::Machine(id) => self.machine.instructions[id].ties.iter().map(|&(def, used)| (def.into(), used.into())).collect(),
+            Kind::Machine(id) => {
+                self.machine.instructions[id].ties.iter().map(|&(def, used)| (def.into(), used.into())).collect()
+            }
             Kind::Guarded(..) => smallvec::smallvec![(0, inst.uses.len() - 1)],
             _ => SmallVec::new(),
         }

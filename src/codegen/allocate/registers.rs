@@ -21,7 +21,8 @@ impl RegisterFile {
         let named = [&special[..], &convention.reserved, &convention.callee_saved, &convention.arguments].concat();
         let all = || (0..machine.registers.len()).map(|number| Register(number as u8));
         let mut unsaved: Vec<Register> = all().filter(|register| !named.contains(register)).collect();
-        let saved: Vec<Register> = convention.callee_saved.iter().copied().filter(|register| !special.contains(register)).collect();
+        let saved: Vec<Register> =
+            convention.callee_saved.iter().copied().filter(|register| !special.contains(register)).collect();
         if unsaved.is_empty() || saved.is_empty() {
             return Err(Error::input(format!("machine `{}` has too few registers", machine.name))
                 .remedy("it needs a callee-saved register, and one that the convention does not name"));
@@ -65,7 +66,9 @@ impl Backend {
     pub(super) fn call_registers(&self, inst: &Inst) -> Registers {
         let convention = &self.machine.convention;
         match inst.kind {
-            Kind::SystemCall => [convention.system_call].iter().chain(&convention.arguments).take(inst.uses.len()).copied().collect(),
+            Kind::SystemCall => {
+                [convention.system_call].iter().chain(&convention.arguments).take(inst.uses.len()).copied().collect()
+            }
             Kind::Call(callee) => self.passing(inst.uses.len(), callee.is_none()),
             _ => Registers::new(),
         }

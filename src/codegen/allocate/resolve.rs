@@ -29,7 +29,8 @@ impl Walk<'_> {
 
     fn edge_moves(&mut self, from: BlockId, state: &State) -> Vec<Move> {
         let edge = &self.routine.blocks[from].edges[0];
-        let passed: FxHashMap<Value, Value> = self.routine.blocks[edge.block].params.iter().copied().zip(edge.args.iter().copied()).collect();
+        let passed: FxHashMap<Value, Value> =
+            self.routine.blocks[edge.block].params.iter().copied().zip(edge.args.iter().copied()).collect();
         let mut moves = Vec::new();
         for &(value, _) in &self.liveness.entering[edge.block] {
             let arg = passed.get(&value).copied();
@@ -56,21 +57,29 @@ impl Walk<'_> {
             return steps;
         }
         let mut idle = self.paid.clone();
-        let written = moves.iter().filter_map(|&(to, ..)| if let Location::Register(register) = to { Some(register) } else { None });
+        let written = moves
+            .iter()
+            .filter_map(|&(to, ..)| if let Location::Register(register) = to { Some(register) } else { None });
         state.0.iter().map(|held| held.register).chain(written).for_each(|register| idle[register.index()] = false);
-        let mut idle = (0..=u8::MAX).map(Register).zip(idle).filter(|&(_, idle)| idle).map(|(register, _)| Location::Register(register));
+        let mut idle = (0..=u8::MAX)
+            .map(Register)
+            .zip(idle)
+            .filter(|&(_, idle)| idle)
+            .map(|(register, _)| Location::Register(register));
         let (for_cycles, for_stores) = (idle.next(), idle.next());
         let mut readers: FxHashMap<Source, u32> = FxHashMap::default();
         moves.iter().for_each(|&(_, from, _)| *readers.entry(from).or_default() += 1);
         while !moves.is_empty() {
-            let unblocked = moves.iter().position(|&(to, ..)| readers.get(&Source::At(to)).is_none_or(|&count| count == 0));
+            let unblocked =
+                moves.iter().position(|&(to, ..)| readers.get(&Source::At(to)).is_none_or(|&count| count == 0));
             let next = match unblocked {
                 Some(index) => {
                     readers.entry(moves[index].1).and_modify(|count| *count -= 1);
                     moves.remove(index)
                 }
                 None => {
-                    let (blocked, aside) = (Source::At(moves[0].0), for_cycles.unwrap_or_else(|| self.slot(Value::ZERO)));
+                    let (blocked, aside) =
+                        (Source::At(moves[0].0), for_cycles.unwrap_or_else(|| self.slot(Value::ZERO)));
                     moves.iter_mut().filter(|next| next.1 == blocked).for_each(|next| next.1 = Source::At(aside));
                     readers.remove(&blocked);
                     (aside, blocked, None)
@@ -107,16 +116,26 @@ impl Walk<'_> {
         let mut stored: SecondaryMap<Value, bool> = SecondaryMap::new();
         for &id in self.cfg.reverse_postorder().iter().filter(|_| !spills.is_empty()) {
             let block = &self.routine.blocks[id];
-            let params = block.params.iter().filter_map(|&param| Some((param, self.entering[id].find(param)?.register)));
+            let params =
+                block.params.iter().filter_map(|&param| Some((param, self.entering[id].find(param)?.register)));
             let mut defined: Vec<(Value, Register)> = params.collect();
             let mut old = std::mem::take(&mut self.blocks[id].steps).into_iter();
             loop {
-                for (value, register) in defined.drain(..).filter(|&(value, _)| spills[value] > 1.01 * block.frequency) {
+                for (value, register) in defined.drain(..).filter(|&(value, _)| spills[value] > 1.01 * block.frequency)
+                {
                     stored[value] = true;
                     let to = self.slot(value);
-                    self.blocks[id].steps.push(Step::Copy { to, from: Source::At(Location::Register(register)), spilled: None });
+                    self.blocks[id].steps.push(Step::Copy {
+                        to,
+                        from: Source::At(Location::Register(register)),
+                        spilled: None,
+                    });
                 }
-                let Some(step) = old.find(|step| !matches!(*step, Step::Copy { spilled: Some(value), .. } if stored[value])) else { break };
+                let Some(step) =
+                    old.find(|step| !matches!(*step, Step::Copy { spilled: Some(value), .. } if stored[value]))
+                else {
+                    break;
+                };
                 if let Step::Run { inst, defs, .. } = &step {
                     defined.extend(block.insts[*inst].defs.iter().copied().zip(defs.iter().copied()));
                 }
@@ -134,13 +153,20 @@ impl Walk<'_> {
             let (between, steps) = (&self.routine.blocks[side.block], &self.blocks[side.block].steps);
             let harmless = |step: &Step| match *step {
                 Step::Copy { to: Location::Register(register), .. } => {
-                    !self.blocks[id].exit_uses.contains(&register) && self.entering[other.block].0.iter().all(|held| held.register != register)
+                    !self.blocks[id].exit_uses.contains(&register)
+                        && self.entering[other.block].0.iter().all(|held| held.register != register)
                 }
                 _ => false,
             };
-            let only_moves = between.exit == Exit::Jump && between.insts.iter().all(|inst| inst.kind == Kind::Constant) && side.block != other.block;
+            let only_moves = between.exit == Exit::Jump
+                && between.insts.iter().all(|inst| inst.kind == Kind::Constant)
+                && side.block != other.block;
             let wasted = steps.len() as f32 / machine.slots as f32 * other.frequency;
-            if only_moves && !steps.is_empty() && steps.iter().all(harmless) && wasted <= 0.7 * (1 + machine.branch_penalty) as f32 * side.frequency {
+            if only_moves
+                && !steps.is_empty()
+                && steps.iter().all(harmless)
+                && wasted <= 0.7 * (1 + machine.branch_penalty) as f32 * side.frequency
+            {
                 let lifted = std::mem::take(&mut self.blocks[side.block].steps);
                 return self.blocks[id].steps.extend(lifted);
             }

@@ -61,14 +61,35 @@ pub struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    pub fn new(backend: &'a Backend, routine: &'a Routine, cfg: &'a Cfg, loops: &'a Loops, liveness: &'a Liveness, intervals: &'a Intervals, colours: &'a Colours) -> Self {
+    pub fn new(
+        backend: &'a Backend,
+        routine: &'a Routine,
+        cfg: &'a Cfg,
+        loops: &'a Loops,
+        liveness: &'a Liveness,
+        intervals: &'a Intervals,
+        colours: &'a Colours,
+    ) -> Self {
         let count = backend.machine.registers.len();
         let mut paid = vec![false; count];
         let used = backend.registers.saved(routine).iter().filter(|&&register| colours.is_used(register));
         backend.registers.unsaved.iter().chain(used).for_each(|register| paid[register.index()] = true);
         let (blocks, entering, leaving, slots, steps, homes) = Default::default();
         Self {
-            backend, routine, cfg, loops, liveness, intervals, colours, blocks, entering, leaving, slots, paid, steps, homes,
+            backend,
+            routine,
+            cfg,
+            loops,
+            liveness,
+            intervals,
+            colours,
+            blocks,
+            entering,
+            leaving,
+            slots,
+            paid,
+            steps,
+            homes,
             spill_words: 0,
             holders: vec![None; count],
             point: 0,
@@ -89,7 +110,8 @@ impl<'a> Walk<'a> {
         }
         for (index, inst) in block.insts.iter().enumerate() {
             (self.point, self.position) = (self.intervals.point(id, index), index as u32);
-            let next: SmallVec<[u32; 8]> = later.drain(later.len() - inst.uses.len() - inst.defs.len()..).rev().collect();
+            let next: SmallVec<[u32; 8]> =
+                later.drain(later.len() - inst.uses.len() - inst.defs.len()..).rev().collect();
             let (after_uses, after_defs) = next.split_at(inst.uses.len());
             let (defs, uses) = match inst.kind {
                 Kind::Constant => {
@@ -114,7 +136,11 @@ impl<'a> Walk<'a> {
         self.blocks[id] = AllocatedBlock { steps: std::mem::take(&mut self.steps), exit_uses };
         self.leaving[id] = Some(self.state());
         self.state().0.iter().for_each(|held| self.release(held.value));
-        self.liveness.leaving[id].iter().map(|(value, _)| value).chain(&block.exit_uses).for_each(|&value| self.next_uses[value] = NEVER);
+        self.liveness.leaving[id]
+            .iter()
+            .map(|(value, _)| value)
+            .chain(&block.exit_uses)
+            .for_each(|&value| self.next_uses[value] = NEVER);
         Ok(())
     }
 
@@ -122,7 +148,9 @@ impl<'a> Walk<'a> {
     fn scan_uses(&mut self, id: BlockId) -> Vec<u32> {
         let block = &self.routine.blocks[id];
         let mut position = block.insts.len() as u32;
-        self.liveness.leaving[id].iter().for_each(|&(value, distance)| self.next_uses[value] = further(position + 1, distance));
+        self.liveness.leaving[id]
+            .iter()
+            .for_each(|&(value, distance)| self.next_uses[value] = further(position + 1, distance));
         block.exit_uses.iter().for_each(|&used| self.next_uses[used] = position);
         let mut later = Vec::new();
         for inst in block.insts.iter().rev() {
@@ -187,7 +215,11 @@ impl<'a> Walk<'a> {
     fn save(&mut self, held: Held) {
         if !held.clean {
             let to = self.slot(held.value);
-            self.steps.push(Step::Copy { to, from: Source::At(Location::Register(held.register)), spilled: Some(held.value) });
+            self.steps.push(Step::Copy {
+                to,
+                from: Source::At(Location::Register(held.register)),
+                spilled: Some(held.value),
+            });
         }
     }
 
@@ -206,7 +238,14 @@ impl<'a> Walk<'a> {
         let crosses_call = self.intervals.calls_within((self.point, end)) > 0.0;
         let (earlier, next) = file.unsaved.split_at(self.turn % file.unsaved.len());
         let mut best = None;
-        for (skipped, register) in next.iter().chain(earlier).chain(file.saved(self.routine)).copied().enumerate().filter(|(_, register)| usable(register)) {
+        for (skipped, register) in next
+            .iter()
+            .chain(earlier)
+            .chain(file.saved(self.routine))
+            .copied()
+            .enumerate()
+            .filter(|(_, register)| usable(register))
+        {
             let until = self.colours.next_promise(register, self.point).min(end);
             let rank = (until == end, self.paid[register.index()], !crosses_call || file.is_saved(register), until);
             if best.is_none_or(|(other, _, _)| rank > other) {
@@ -227,9 +266,15 @@ impl<'a> Walk<'a> {
             return Ok(register);
         }
         // A value that needs no store is half as costly to lose.
-        let idleness = |held: &&Held| u64::from(self.next_uses[held.value].saturating_sub(self.position)) << u32::from(held.clean);
-        let Some(&victim) = self.holders.iter().flatten().filter(|held| !taken.contains(&held.register)).max_by_key(idleness) else {
-            return Err(Error::input(format!("machine `{}` has too few registers for one of its instructions", self.backend.machine.name)));
+        let idleness =
+            |held: &&Held| u64::from(self.next_uses[held.value].saturating_sub(self.position)) << u32::from(held.clean);
+        let Some(&victim) =
+            self.holders.iter().flatten().filter(|held| !taken.contains(&held.register)).max_by_key(idleness)
+        else {
+            return Err(Error::input(format!(
+                "machine `{}` has too few registers for one of its instructions",
+                self.backend.machine.name
+            )));
         };
         self.save(victim);
         self.release(victim.value);
@@ -262,7 +307,8 @@ impl<'a> Walk<'a> {
     fn instruction(&mut self, inst: &Inst, after_uses: &[u32]) -> Result<(Registers, Registers)> {
         let ties = self.backend.ties(inst);
         let is_tied = |index: usize| ties.iter().any(|&(_, used)| used == index);
-        let plain: SmallVec<[Value; 4]> = (0..inst.uses.len()).filter(|&index| !is_tied(index)).map(|index| inst.uses[index]).collect();
+        let plain: SmallVec<[Value; 4]> =
+            (0..inst.uses.len()).filter(|&index| !is_tied(index)).map(|index| inst.uses[index]).collect();
         self.fetch_all(&plain)?;
         let mut taken: Registers = inst.uses.iter().filter_map(|&used| self.homes[used]).collect();
         let mut uses: Registers = inst.uses.iter().map(|&used| self.register_of(used).unwrap_or_default()).collect();
@@ -281,11 +327,12 @@ impl<'a> Walk<'a> {
         self.release_dead(&inst.uses);
         let mut defs = Registers::new();
         for (index, &def) in inst.defs.iter().enumerate() {
-            let register = match (self.backend.fixed_register(def, self.routine), ties.iter().find(|tie| tie.0 == index)) {
-                (Some(register), _) => register,
-                (None, Some(&(_, used))) => uses[used],
-                (None, None) => self.make_room(def, &[&tied[..], &defs].concat())?,
-            };
+            let register =
+                match (self.backend.fixed_register(def, self.routine), ties.iter().find(|tie| tie.0 == index)) {
+                    (Some(register), _) => register,
+                    (None, Some(&(_, used))) => uses[used],
+                    (None, None) => self.make_room(def, &[&tied[..], &defs].concat())?,
+                };
             if !def.is_fixed() {
                 self.hold(def, register, false);
             }
@@ -296,7 +343,11 @@ impl<'a> Walk<'a> {
 
     /// Moves `values` to `registers`, all at once. What those held must be dead or saved.
     fn pass(&mut self, values: &[Value], registers: Registers) -> Registers {
-        let moves = values.iter().zip(&registers).map(|(&value, &to)| (Location::Register(to), self.source(value, self.homes[value]), None)).collect();
+        let moves = values
+            .iter()
+            .zip(&registers)
+            .map(|(&value, &to)| (Location::Register(to), self.source(value, self.homes[value]), None))
+            .collect();
         let busy = self.state();
         let steps = self.sequence(moves, &busy);
         self.steps.extend(steps);
@@ -306,7 +357,8 @@ impl<'a> Walk<'a> {
     fn call(&mut self, inst: &Inst, after_uses: &[u32]) -> (Registers, Registers) {
         self.advance(&inst.uses, after_uses);
         let file = &self.backend.registers;
-        let exposed: Vec<Held> = self.holders.iter().flatten().copied().filter(|held| !file.is_saved(held.register)).collect();
+        let exposed: Vec<Held> =
+            self.holders.iter().flatten().copied().filter(|held| !file.is_saved(held.register)).collect();
         for &held in exposed.iter().filter(|held| self.next_uses[held.value] != NEVER).collect::<Vec<_>>() {
             // An argument or a result that has not yet gone to its callee-saved colour goes there now.
             match self.colours.of(held.value).filter(|&colour| file.is_saved(colour) && self.is_free(colour)) {
@@ -329,7 +381,9 @@ impl<'a> Walk<'a> {
     /// Moves a value that arrived where the convention put it to its colour, before others want that register.
     fn settle(&mut self, values: &[Value]) {
         for &value in values {
-            if let Some(colour) = self.colours.of(value).filter(|&colour| self.homes[value].is_some() && self.is_free(colour)) {
+            if let Some(colour) =
+                self.colours.of(value).filter(|&colour| self.homes[value].is_some() && self.is_free(colour))
+            {
                 self.copy(value, colour);
                 self.release(value);
                 self.hold(value, colour, false);

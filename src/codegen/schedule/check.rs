@@ -7,7 +7,12 @@ use crate::error::{Error, Result};
 use crate::ir::NodeId;
 use crate::machine::{Machine, Register};
 
-pub fn check(machine: &Machine, insts: &[Inst<Register>], order: &[(NodeId, NodeId, bool)], bundles: &[Vec<usize>]) -> Result<()> {
+pub fn check(
+    machine: &Machine,
+    insts: &[Inst<Register>],
+    order: &[(NodeId, NodeId, bool)],
+    bundles: &[Vec<usize>],
+) -> Result<()> {
     let mut times = vec![Vec::new(); insts.len()];
     bundles.iter().enumerate().for_each(|(time, bundle)| bundle.iter().for_each(|&index| times[index].push(time)));
     let sequence: Vec<Vec<usize>> = (0..insts.len()).map(|index| vec![index]).collect();
@@ -59,8 +64,12 @@ fn producers(machine: &Machine, insts: &[Inst<Register>], bundles: &[Vec<usize>]
 
 fn keeps_memory_order(insts: &[Inst<Register>], order: &[(NodeId, NodeId, bool)], times: &[usize]) -> bool {
     let cells = || insts.iter().enumerate().flat_map(|(index, inst)| inst.cells.iter().map(move |&cell| (index, cell)));
-    let follows = |first: usize, second: usize, is_store: bool| first == second || times[first] + usize::from(is_store) <= times[second];
-    let accesses: FxHashMap<NodeId, usize> = cells().filter_map(|(index, cell)| if let Cell::Node(node) = cell { Some((node, index)) } else { None }).collect();
+    let follows = |first: usize, second: usize, is_store: bool| {
+        first == second || times[first] + usize::from(is_store) <= times[second]
+    };
+    let accesses: FxHashMap<NodeId, usize> = cells()
+        .filter_map(|(index, cell)| if let Cell::Node(node) = cell { Some((node, index)) } else { None })
+        .collect();
     let ordered = order.iter().all(|(first, second, is_store)| {
         accesses.get(first).zip(accesses.get(second)).is_none_or(|(&first, &second)| follows(first, second, *is_store))
     });

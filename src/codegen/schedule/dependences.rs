@@ -33,7 +33,12 @@ struct History {
 }
 
 impl Dependences {
-    pub fn of<R: Copy + Eq + Hash>(insts: &[Inst<R>], tasks: &[Task], order: &[(NodeId, NodeId, bool)], zero: R) -> Self {
+    pub fn of<R: Copy + Eq + Hash>(
+        insts: &[Inst<R>],
+        tasks: &[Task],
+        order: &[(NodeId, NodeId, bool)],
+        zero: R,
+    ) -> Self {
         let mut graph = Self(vec![SmallVec::new(); insts.len()]);
         let mut histories: FxHashMap<Resource<R>, History> = FxHashMap::default();
         let mut accesses: FxHashMap<NodeId, usize> = FxHashMap::default();
@@ -92,11 +97,14 @@ impl Dependences {
     /// For each pair of an old and a new value, puts the uses of the old before the definition of the new, where that
     /// is possible. If some came later, the graph is renumbered, and the old number of each instruction is returned.
     pub fn add_handovers(&mut self, insts: &[Inst], handovers: &[(Value, Value)]) -> Option<Vec<usize>> {
-        let mut users: FxHashMap<Value, SmallVec<[usize; 2]>> = handovers.iter().map(|&(old, _)| (old, SmallVec::new())).collect();
+        let mut users: FxHashMap<Value, SmallVec<[usize; 2]>> =
+            handovers.iter().map(|&(old, _)| (old, SmallVec::new())).collect();
         let mut definitions: FxHashMap<Value, Option<usize>> = handovers.iter().map(|&(_, new)| (new, None)).collect();
         for (index, inst) in insts.iter().enumerate() {
             inst.uses.iter().for_each(|used| users.get_mut(used).into_iter().for_each(|users| users.push(index)));
-            inst.defs.iter().for_each(|def| definitions.get_mut(def).into_iter().for_each(|place| *place = Some(index)));
+            inst.defs
+                .iter()
+                .for_each(|def| definitions.get_mut(def).into_iter().for_each(|place| *place = Some(index)));
         }
         let mut backward = false;
         for (old, new) in handovers {
@@ -125,7 +133,8 @@ impl Dependences {
     /// Sorts topologically, disturbing the order as little as possible.
     fn renumber(&mut self) -> Vec<usize> {
         let mut waiting = self.predecessor_counts();
-        let mut ready: BinaryHeap<Reverse<usize>> = (0..waiting.len()).filter(|&index| waiting[index] == 0).map(Reverse).collect();
+        let mut ready: BinaryHeap<Reverse<usize>> =
+            (0..waiting.len()).filter(|&index| waiting[index] == 0).map(Reverse).collect();
         let (mut order, mut numbers) = (Vec::new(), vec![0; waiting.len()]);
         while let Some(Reverse(index)) = ready.pop() {
             numbers[index] = order.len() as u32;
@@ -135,7 +144,10 @@ impl Dependences {
                 ready.extend((waiting[to as usize] == 0).then_some(Reverse(to as usize)));
             }
         }
-        self.0 = order.iter().map(|&index| self.0[index].iter().map(|&(to, distance)| (numbers[to as usize], distance)).collect()).collect();
+        self.0 = order
+            .iter()
+            .map(|&index| self.0[index].iter().map(|&(to, distance)| (numbers[to as usize], distance)).collect())
+            .collect();
         order
     }
 }

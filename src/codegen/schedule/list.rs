@@ -21,7 +21,12 @@ pub struct Task {
 }
 
 /// The tasks of each bundle. The dependences must all point forward.
-pub fn schedule(machine: &Machine, tasks: &[Task], dependences: &Dependences, mut pressure: Option<&mut Pressure>) -> Vec<Vec<usize>> {
+pub fn schedule(
+    machine: &Machine,
+    tasks: &[Task],
+    dependences: &Dependences,
+    mut pressure: Option<&mut Pressure>,
+) -> Vec<Vec<usize>> {
     let urgency = urgencies(machine, tasks, dependences);
     let mut waiting = dependences.predecessor_counts();
     let mut earliest = vec![0; tasks.len()];
@@ -80,9 +85,13 @@ pub fn schedule(machine: &Machine, tasks: &[Task], dependences: &Dependences, mu
 fn urgencies(machine: &Machine, tasks: &[Task], dependences: &Dependences) -> Vec<u32> {
     let mut urgency = vec![0; tasks.len()];
     for (index, task) in tasks.iter().enumerate().rev() {
-        let lead = |latency: u32| if machine.slots > 1 { latency } else { 1 + 3 * latency.saturating_sub(task.issue_cycles) };
+        let lead =
+            |latency: u32| if machine.slots > 1 { latency } else { 1 + 3 * latency.saturating_sub(task.issue_cycles) };
         let own = if machine.slots > 1 { task.latency } else { ((tasks.len() - index) as u32).max(lead(task.latency)) };
-        urgency[index] = dependences.0[index].iter().map(|&(next, distance)| urgency[next as usize] + lead(distance)).fold(own, u32::max);
+        urgency[index] = dependences.0[index]
+            .iter()
+            .map(|&(next, distance)| urgency[next as usize] + lead(distance))
+            .fold(own, u32::max);
     }
     urgency
 }

@@ -37,7 +37,8 @@ impl Backend {
                 tasks = permuted(tasks, order);
             }
             // Outside loops, a callee-saved register costs more than a stall.
-            let mut pressure = Pressure::new(&block.insts, &liveness.leaving[id], if loops.depth(id) > 0 { all } else { unsaved });
+            let mut pressure =
+                Pressure::new(&block.insts, &liveness.leaving[id], if loops.depth(id) > 0 { all } else { unsaved });
             let schedule = list::schedule(&self.machine, &tasks, &dependences, Some(&mut pressure));
             block.insts = permuted(std::mem::take(&mut block.insts), schedule.into_iter().flatten());
             block.insts.pop();
@@ -49,21 +50,32 @@ impl Backend {
         let block = &routine.blocks[id];
         let onward = cfg.successors(id).iter().map(|&next| &routine.blocks[next]).filter(|next| next.insts.is_empty());
         let edges = onward.chain([block]).flat_map(|block| &block.edges);
-        let passed = edges.flat_map(|edge| routine.blocks[edge.block].params.iter().copied().zip(edge.args.iter().copied()));
-        let tied = block.insts.iter().flat_map(|inst| self.ties(inst).into_iter().map(|(def, used)| (inst.uses[used], inst.defs[def])));
+        let passed =
+            edges.flat_map(|edge| routine.blocks[edge.block].params.iter().copied().zip(edge.args.iter().copied()));
+        let tied = block
+            .insts
+            .iter()
+            .flat_map(|inst| self.ties(inst).into_iter().map(|(def, used)| (inst.uses[used], inst.defs[def])));
         passed.chain(tied).filter(|&(old, _)| !old.is_fixed() && routine.values[old].is_none()).collect()
     }
 
     /// Packs a block's instructions into bundles. `order` is its memory order.
-    pub(super) fn pack(&self, insts: Vec<Inst<Register>>, order: &[(NodeId, NodeId, bool)]) -> Result<Vec<Vec<Inst<Register>>>> {
+    pub(super) fn pack(
+        &self,
+        insts: Vec<Inst<Register>>,
+        order: &[(NodeId, NodeId, bool)],
+    ) -> Result<Vec<Vec<Inst<Register>>>> {
         let zero = self.machine.convention.zero;
         let tasks = self.tasks(&insts);
         let bundles = list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None);
         if cfg!(debug_assertions) {
             check::check(&self.machine, &insts, order, &bundles)?;
         }
-        let mut insts: Vec<Option<Inst<Register>>> = insts.into_iter().map(|inst| Some(inst).filter(|inst| inst.kind != Kind::Fence)).collect();
-        let packed = bundles.into_iter().map(|bundle| bundle.into_iter().filter_map(|index| insts[index].take()).collect::<Vec<_>>());
+        let mut insts: Vec<Option<Inst<Register>>> =
+            insts.into_iter().map(|inst| Some(inst).filter(|inst| inst.kind != Kind::Fence)).collect();
+        let packed = bundles
+            .into_iter()
+            .map(|bundle| bundle.into_iter().filter_map(|index| insts[index].take()).collect::<Vec<_>>());
         Ok(packed.filter(|bundle| !bundle.is_empty()).collect())
     }
 

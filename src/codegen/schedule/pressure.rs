@@ -22,7 +22,8 @@ impl Pressure {
     pub fn new(insts: &[Inst], leaving: &[(Value, u32)], registers: usize) -> Self {
         let mut numbers: FxHashMap<Value, usize> = leaving.iter().map(|&(value, _)| value).zip(0..).collect();
         let mut unplaced_users = vec![1; numbers.len()];
-        let (mut live, mut results, mut operands) = (vec![0; insts.len()], vec![0; insts.len()], vec![SmallVec::new(); insts.len()]);
+        let (mut live, mut results, mut operands) =
+            (vec![0; insts.len()], vec![0; insts.len()], vec![SmallVec::new(); insts.len()]);
         let mut count = numbers.len() as i32;
         for (index, inst) in insts.iter().enumerate().rev() {
             live[index] = count;
@@ -45,7 +46,8 @@ impl Pressure {
 
     /// How many more values are live once `index` has run.
     fn growth(&self, index: usize) -> i32 {
-        self.results[index] - self.operands[index].iter().filter(|&&operand| self.unplaced_users[operand] == 1).count() as i32
+        self.results[index]
+            - self.operands[index].iter().filter(|&&operand| self.unplaced_users[operand] == 1).count() as i32
     }
 
     /// Whether `index` may run ahead of `first_open` and all between them.

@@ -16,12 +16,22 @@ impl Lowering<'_> {
     pub(super) fn receive_arguments(&mut self, params: &mut Vec<Value>) {
         let (named, in_registers) = (params.len(), self.backend.argument_registers().len());
         for (word, param) in params.drain(in_registers.min(named)..).enumerate().collect::<Vec<_>>() {
-            self.role(Role::Load, param, &[Value::FRAME], &[Immediate::Frame(Area::Incoming((in_registers + word) as u32), 0)]);
+            self.role(
+                Role::Load,
+                param,
+                &[Value::FRAME],
+                &[Immediate::Frame(Area::Incoming((in_registers + word) as u32), 0)],
+            );
         }
         if self.routine.variadic {
             for word in named..in_registers {
                 params.push(self.fresh());
-                self.role(Role::Store, Value::ZERO, &[Value::FRAME, params[word]], &[Immediate::Frame(Area::Incoming(word as u32), 0)]);
+                self.role(
+                    Role::Store,
+                    Value::ZERO,
+                    &[Value::FRAME, params[word]],
+                    &[Immediate::Frame(Area::Incoming(word as u32), 0)],
+                );
             }
             self.fence(&[]);
         }
@@ -87,8 +97,11 @@ impl Lowering<'_> {
     }
 
     fn instruction_named(&self, symbol: SymbolId) -> Result<Option<InstructionId>> {
-        let external = self.module.symbols.get(symbol).filter(|symbol| matches!(symbol.definition, Definition::External));
-        let Some(name) = external.and_then(|symbol| symbol.name.strip_prefix(INSTRUCTION_PREFIX)) else { return Ok(None) };
+        let external =
+            self.module.symbols.get(symbol).filter(|symbol| matches!(symbol.definition, Definition::External));
+        let Some(name) = external.and_then(|symbol| symbol.name.strip_prefix(INSTRUCTION_PREFIX)) else {
+            return Ok(None);
+        };
         let machine = &self.backend.machine;
         match machine.instructions.iter().find(|(_, instruction)| instruction.name.replace('.', "_") == name) {
             Some((id, _)) => Ok(Some(id)),

@@ -112,7 +112,15 @@ impl<'a> Finder<'a> {
             block.nodes.iter().zip(0..).for_each(|(&node, position)| places[node] = Some((id, position)));
         }
         let use_counts = function.use_counts();
-        Self { backend, function, use_counts, places, block: Function::ENTRY, in_loop: false, by_op: FxHashMap::default() }
+        Self {
+            backend,
+            function,
+            use_counts,
+            places,
+            block: Function::ENTRY,
+            in_loop: false,
+            by_op: FxHashMap::default(),
+        }
     }
 
     fn site(&self, node: NodeId) -> Option<u32> {
@@ -127,7 +135,13 @@ impl<'a> Finder<'a> {
     }
 
     /// `needed` counts the reads of each value by other blocks, and `order` is the block's memory order.
-    pub fn find(&mut self, block: BlockId, in_loop: bool, needed: &SecondaryMap<NodeId, u32>, order: &[(NodeId, NodeId)]) -> Candidates {
+    pub fn find(
+        &mut self,
+        block: BlockId,
+        in_loop: bool,
+        needed: &SecondaryMap<NodeId, u32>,
+        order: &[(NodeId, NodeId)],
+    ) -> Candidates {
         let Function { graph, blocks, .. } = self.function;
         let nodes = &blocks[block].nodes;
         (self.block, self.in_loop) = (block, in_loop);
@@ -138,7 +152,10 @@ impl<'a> Finder<'a> {
             operands: self.sites(graph[node].args.iter().copied()),
             ..Site::default()
         };
-        let mut found = Candidates { sites: nodes.iter().map(site).chain([self.exit(&blocks[block].exit)]).collect(), groups: Vec::new() };
+        let mut found = Candidates {
+            sites: nodes.iter().map(site).chain([self.exit(&blocks[block].exit)]).collect(),
+            groups: Vec::new(),
+        };
         for &(first, second) in order {
             if let (Some(first), Some(second)) = (self.site(first), self.site(second)) {
                 found.sites[second as usize].after.push(first);
@@ -173,8 +190,15 @@ impl<'a> Finder<'a> {
     }
 
     /// A choice that needs `sources` in registers, and `passed` anywhere.
-    fn choice(&self, price: u32, sources: &[Source], passed: impl IntoIterator<Item = NodeId>, action: Action) -> Choice {
-        let nodes = sources.iter().filter_map(|&source| if let Source::Node(node) = source { Some(node) } else { None });
+    fn choice(
+        &self,
+        price: u32,
+        sources: &[Source],
+        passed: impl IntoIterator<Item = NodeId>,
+        action: Action,
+    ) -> Choice {
+        let nodes =
+            sources.iter().filter_map(|&source| if let Source::Node(node) = source { Some(node) } else { None });
         let price = price + sources.iter().map(|&source| self.source_price(source)).sum::<u32>();
         let reads: Args = nodes.chain(passed).collect();
         Choice { action, price, leaves: self.sites(reads.iter().copied()), reads, interior: Sites::new() }
@@ -188,7 +212,9 @@ impl<'a> Finder<'a> {
         };
         match op {
             Op::Const(0) => 0,
-            Op::Const(value) if !self.in_loop => 6 + SLOT * self.backend.repertoire.steps(Constant::Number(value)) / sharers,
+            Op::Const(value) if !self.in_loop => {
+                6 + SLOT * self.backend.repertoire.steps(Constant::Number(value)) / sharers
+            }
             _ => 6 * u32::from(op.is_floating()),
         }
     }
@@ -202,19 +228,24 @@ impl<'a> Finder<'a> {
         };
         let mut matches: SmallVec<[Match; 1]> = SmallVec::new();
         rule.pattern.find(self, node, fits, |new| {
-            let same = |old: &Match| old.covered == new.covered && old.roots.iter().all(|root| new.roots.contains(root));
+            let same =
+                |old: &Match| old.covered == new.covered && old.roots.iter().all(|root| new.roots.contains(root));
             if !matches.iter().any(same) {
                 matches.push(new);
             }
             if matches.len() < 8 * MAX_MATCHES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         // Results that are near each other are the likeliest to be ready together.
-        matches.sort_by_key(|found| found.roots.iter().filter_map(|&root| self.site(root)).map(|site| site.abs_diff(position as u32)).max());
+        matches.sort_by_key(|found| {
+            found.roots.iter().filter_map(|&root| self.site(root)).map(|site| site.abs_diff(position as u32)).max()
+        });
         for matched in matches.into_iter().take(MAX_MATCHES) {
             let fixed = rule.variant.inputs.iter().flatten().map(|&value| Source::Number(value));
-            let sources: SmallVec<[Source; 4]> = matched.inputs.iter().flatten().map(|&input| Source::Node(input)).chain(fixed).collect();
+            let sources: SmallVec<[Source; 4]> =
+                matched.inputs.iter().flatten().map(|&input| Source::Node(input)).chain(fixed).collect();
             let inside = || matched.covered.iter().copied().filter(|covered| !matched.roots.contains(covered));
-            let (interior, absorbed) = (self.sites(inside()), self.sites(inside().filter(|&inner| !self.graph()[inner].op.is_pure())));
+            let (interior, absorbed) =
+                (self.sites(inside()), self.sites(inside().filter(|&inner| !self.graph()[inner].op.is_pure())));
             let results: Sites = matched.roots.iter().filter_map(|&root| self.site(root)).collect();
             let choice = Choice { interior, ..self.choice(rule.price, &sources, [], Action::Rule(id, matched)) };
             if results.len() == 1 && absorbed.is_empty() {
@@ -236,7 +267,8 @@ impl<'a> Finder<'a> {
                 let sides = [Source::Node(args[1]), Source::Node(args[2])];
                 let price = SLOT * (3 + self.backend.machine.branch_penalty) / 2 + SLOT / 4;
                 for condition in conditions(&self.backend.control, graph, args[0]) {
-                    let mut choice = self.choice(price, &[&condition.operands[..], &sides].concat(), [], Action::Guarded(condition));
+                    let mut choice =
+                        self.choice(price, &[&condition.operands[..], &sides].concat(), [], Action::Guarded(condition));
                     choice.interior.extend(self.site(args[0]).filter(|tested| !choice.leaves.contains(tested)));
                     choices.push(choice);
                 }
@@ -266,7 +298,9 @@ fn select_steps(graph: &Graph, args: &[NodeId]) -> u32 {
     // A test of the sign is the mask's own shift, so its price is in the comparison's.
     let mask = u32::from(graph.with_constant(args[0], Op::LtS).is_none_or(|(_, bound)| bound != 0));
     match (graph.as_constant(args[1]), graph.as_constant(args[2])) {
-        (Some(a), Some(b)) if a.abs_diff(b).is_power_of_two() => flag + u32::from(a.abs_diff(b) > 1) + u32::from(b != 0 || a < b),
+        (Some(a), Some(b)) if a.abs_diff(b).is_power_of_two() => {
+            flag + u32::from(a.abs_diff(b) > 1) + u32::from(b != 0 || a < b)
+        }
         (_, Some(0)) => flag + mask + 1,
         (Some(_), Some(_)) => flag + mask + 2,
         _ => flag + mask + 3,

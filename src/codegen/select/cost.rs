@@ -32,7 +32,8 @@ impl Backend {
 
     fn try_cost(&self, formula: &Formula) -> Result<Cost> {
         let function = as_function(formula);
-        let setting = Setting { selector: Selector::Graph, aliases: &|_| None, routines: &|_| SymbolId::new(0), hot: true };
+        let setting =
+            Setting { selector: Selector::Graph, aliases: &|_| None, routines: &|_| SymbolId::new(0), hot: true };
         let selection = self.select(&function, &setting)?;
         let mut total = Cost::default();
         let mut ready: SecondaryMap<NodeId, u32> = SecondaryMap::new();
@@ -62,12 +63,15 @@ impl Backend {
 
     /// Shows that the machine can do every primitive operation, and prices those that it must spell out.
     pub(in crate::codegen) fn price_expansions(&self) -> Result<FxHashMap<&'static str, u32>> {
-        let loads = Width::ALL.into_iter().flat_map(|width| [false, width != Width::Word].map(|signed| Op::Load { width, signed }));
+        let loads = Width::ALL
+            .into_iter()
+            .flat_map(|width| [false, width != Width::Word].map(|signed| Op::Load { width, signed }));
         let others = loads.chain(Width::ALL.map(Op::Store)).chain([Op::Lookup(Table::new(&[0, 1 << 20]))]);
         let missing = Op::ARITHMETIC.into_iter().map(|(op, _)| op).chain(others).filter(|&op| !self.rules.has(op));
         let price = |op: Op| {
             let mut graph = Graph::default();
-            let inputs: Vec<NodeId> = (0..op.arity().unwrap_or(0)).map(|index| graph.leaf(Op::Input(index as u8))).collect();
+            let inputs: Vec<NodeId> =
+                (0..op.arity().unwrap_or(0)).map(|index| graph.leaf(Op::Input(index as u8))).collect();
             let node = [graph.push(op, &inputs, Line::default())];
             let (outputs, effects) = node.split_at(usize::from(op.has_value()));
             Ok((op.name(), SLOT * self.try_cost(&Formula::new(&graph, outputs, effects))?.issue_cycles + SLOT / 4))

@@ -58,7 +58,8 @@ impl Candidates {
         }
         let mut order = Vec::new();
         let mut started = vec![false; count];
-        let mut path: Vec<(u32, bool)> = (0..count as u32).rev().filter(|&site| needed[site as usize]).map(|site| (site, false)).collect();
+        let mut path: Vec<(u32, bool)> =
+            (0..count as u32).rev().filter(|&site| needed[site as usize]).map(|site| (site, false)).collect();
         while let Some((site, finished)) = path.pop() {
             if finished {
                 order.push(site);

@@ -12,7 +12,9 @@ pub type Routines<'a> = &'a (dyn Fn(&str) -> SymbolId + Sync);
 
 /// Multiplying by this gives each of the 33 masks of low bits its own top six bits.
 static MASK_HASH: LazyLock<u32> = LazyLock::new(|| {
-    let distinct = |multiplier: &u32| (0..=32).fold(0u64, |seen, length| seen | 1 << hashed_mask(length, *multiplier)).count_ones() == 33;
+    let distinct = |multiplier: &u32| {
+        (0..=32).fold(0u64, |seen, length| seen | 1 << hashed_mask(length, *multiplier)).count_ones() == 33
+    };
     (1..).map(|step: u32| step.wrapping_mul(0x9e37_79b9)).find(distinct).unwrap_or(0)
 });
 
@@ -22,8 +24,13 @@ fn hashed_mask(length: u32, multiplier: u32) -> u32 {
 
 /// How a table is stored: its narrowest entries, and whether they are signed.
 pub fn entry_format(table: Table) -> (Width, bool) {
-    let holds = |&(width, signed): &(Width, bool)| table.entries().iter().all(|&entry| width.extend(entry, signed) == entry);
-    [Width::Byte, Width::Half].into_iter().flat_map(|width| [(width, false), (width, true)]).find(holds).unwrap_or((Width::Word, false))
+    let holds =
+        |&(width, signed): &(Width, bool)| table.entries().iter().all(|&entry| width.extend(entry, signed) == entry);
+    [Width::Byte, Width::Half]
+        .into_iter()
+        .flat_map(|width| [(width, false), (width, true)])
+        .find(holds)
+        .unwrap_or((Width::Word, false))
 }
 
 pub struct Expander<'a, 'g> {
@@ -85,7 +92,8 @@ impl Expander<'_, '_> {
         } else if width == Width::Half {
             let next = self.with(Add, address, 1);
             let byte = Load { width: Width::Byte, signed: false };
-            let [low, high] = [address, next].map(|address| self.builder.access(byte, &[address], Access { align_log2: 0, ..access }));
+            let [low, high] = [address, next]
+                .map(|address| self.builder.access(byte, &[address], Access { align_log2: 0, ..access }));
             let high = self.with(Shl, high, 8);
             self.op(Or, low, high)
         } else {
@@ -99,7 +107,9 @@ impl Expander<'_, '_> {
         let scale = width as u32;
         let graph = &*self.builder.graph;
         let (index, offset) = Some(graph.base_and_offset(index)).filter(|_| self.owns_operand).unwrap_or((index, 0));
-        let field = graph.with_constant(index, And).and_then(|(shifted, mask)| Some((graph.with_constant(shifted, ShrU)?, mask)));
+        let field = graph
+            .with_constant(index, And)
+            .and_then(|(shifted, mask)| Some((graph.with_constant(shifted, ShrU)?, mask)));
         let scaled = match field.filter(|&((_, by), _)| self.owns_operand && offset == 0 && by >= scale) {
             // The scaling comes free with the shift that extracts the index.
             Some(((word, by), mask)) => self.with_both(word, (ShrU, by - scale), (And, mask << scale)),
@@ -108,7 +118,11 @@ impl Expander<'_, '_> {
         let base = self.builder.op(TableAddress(table), &[]);
         let entry = self.op(Add, base, scaled);
         let address = self.with(Add, entry, offset << scale);
-        self.builder.access(Load { width, signed }, &[address], Access { constant: true, align_log2: scale as u8, ..Access::default() })
+        self.builder.access(
+            Load { width, signed },
+            &[address],
+            Access { constant: true, align_log2: scale as u8, ..Access::default() },
+        )
     }
 
     /// `b ^ ((a ^ b) & mask)`, which folds down well when the sides are constants.
@@ -161,7 +175,8 @@ impl Expander<'_, '_> {
             }
             Popcount => self.popcount(a),
             Bswap => {
-                let (down, up) = (self.with_both(a, (ShrU, 8), (And, 0xff00)), self.with_both(a, (And, 0xff00), (Shl, 8)));
+                let (down, up) =
+                    (self.with_both(a, (ShrU, 8), (And, 0xff00)), self.with_both(a, (And, 0xff00), (Shl, 8)));
                 let (lowest, highest) = (self.with(ShrU, a, 24), self.with(Shl, a, 24));
                 let (low, high) = (self.op(Or, down, lowest), self.op(Or, up, highest));
                 self.op(Or, low, high)

@@ -69,7 +69,9 @@ impl<'a> Mapper<'a> {
                     (IMPOSSIBLE * i64::from(groups[index as usize].absorbed.contains(&unit)), &group)
                 }
                 own => {
-                    let choice = self.candidates.choice(unit, own.copied().unwrap_or_else(|| Pick::Group(unit - sites.len() as u32)));
+                    let choice = self
+                        .candidates
+                        .choice(unit, own.copied().unwrap_or_else(|| Pick::Group(unit - sites.len() as u32)));
                     (choice.price.into(), &choice.leaves)
                 }
             };
@@ -124,7 +126,8 @@ impl<'a> Mapper<'a> {
 
     /// The gain from using a group. It stays in use if it gains and `keep` is set.
     fn try_group(&mut self, index: u32, keep: bool) -> i64 {
-        let old: Vec<(u32, Pick)> = self.candidates.groups[index as usize].members().map(|site| (site, self.picks[site as usize])).collect();
+        let old: Vec<(u32, Pick)> =
+            self.candidates.groups[index as usize].members().map(|site| (site, self.picks[site as usize])).collect();
         let gain = -old.iter().map(|&(site, _)| self.switch(site, Pick::Group(index))).sum::<i64>();
         if gain <= 0 || !keep {
             for &(site, pick) in old.iter().rev() {

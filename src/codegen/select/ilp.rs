@@ -14,11 +14,18 @@ const MAX_CUTS: usize = 8;
 /// The better of `start` and the programme's solution.
 pub fn cover(candidates: &Candidates, start: Vec<Pick>) -> Vec<Pick> {
     let columns = candidates.groups.len() + candidates.sites.iter().map(|site| site.choices.len()).sum::<usize>();
-    let is_tree = candidates.groups.is_empty() && candidates.sites.iter().all(|site| site.choices.iter().all(|choice| choice.interior.is_empty()));
+    let is_tree = candidates.groups.is_empty()
+        && candidates.sites.iter().all(|site| site.choices.iter().all(|choice| choice.interior.is_empty()));
     if is_tree || columns > MAX_COLUMNS {
         return start;
     }
-    let price = |picks: &[Pick]| candidates.in_order(picks).iter().map(|&site| u64::from(candidates.choice(site, picks[site as usize]).price)).sum::<u64>();
+    let price = |picks: &[Pick]| {
+        candidates
+            .in_order(picks)
+            .iter()
+            .map(|&site| u64::from(candidates.choice(site, picks[site as usize]).price))
+            .sum::<u64>()
+    };
     let mut cuts: Vec<Vec<u32>> = Vec::new();
     while let Some((mut picks, groups)) = solve(candidates, &cuts).filter(|_| cuts.len() < MAX_CUTS) {
         let mut seen = Marks::new(candidates.sites.len());
@@ -42,7 +49,8 @@ fn solve(candidates: &Candidates, cuts: &[Vec<u32>]) -> Option<(Vec<Pick>, Vec<u
     let Candidates { sites, groups } = candidates;
     let mut problem = RowProblem::new();
     let mut column = |price: u32| problem.add_integer_column(f64::from(price), 0..=1);
-    let own: Vec<Vec<Col>> = sites.iter().map(|site| site.choices.iter().map(|choice| column(choice.price)).collect()).collect();
+    let own: Vec<Vec<Col>> =
+        sites.iter().map(|site| site.choices.iter().map(|choice| column(choice.price)).collect()).collect();
     let grouped: Vec<Col> = groups.iter().map(|group| column(group.choice.price)).collect();
     let (mut providers, mut claims) = (own.clone(), own.clone());
     for (group, &column) in groups.iter().zip(&grouped) {
@@ -68,7 +76,10 @@ fn solve(candidates: &Candidates, cuts: &[Vec<u32>]) -> Option<(Vec<Pick>, Vec<u
     let mut model = problem.try_optimise(Sense::Minimise).ok()?;
     model.set_option("threads", 1);
     model.set_option("mip_max_nodes", MAX_NODES);
-    let solved = model.try_solve().ok().filter(|solved| solved.primal_solution_status() == highs::HighsSolutionStatus::Feasible)?;
+    let solved = model
+        .try_solve()
+        .ok()
+        .filter(|solved| solved.primal_solution_status() == highs::HighsSolutionStatus::Feasible)?;
     let solution = solved.get_solution();
     let is_set = |column: &Col| solution[*column] > 0.5;
     let picks = own.iter().map(|columns| Pick::Own(columns.iter().position(is_set).unwrap_or(0) as u32)).collect();

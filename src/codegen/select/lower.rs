@@ -47,7 +47,18 @@ pub fn lower(backend: &Backend, module: &Module, selection: &Selection) -> Resul
         dynamic: function.nodes().any(|node| matches!(graph[node].op, Op::Allocate | Op::StackRestore)),
     };
     let (insts, high_words, constants, producers) = Default::default();
-    let mut lowering = Lowering { backend, module, selection, graph, routine, insts, line: function.line, high_words, constants, producers };
+    let mut lowering = Lowering {
+        backend,
+        module,
+        selection,
+        graph,
+        routine,
+        insts,
+        line: function.line,
+        high_words,
+        constants,
+        producers,
+    };
     for node in function.nodes().filter(|&node| graph[node].op == Op::CallHigh) {
         lowering.high_words[graph[node].args[0]] = Some(node);
     }
@@ -62,7 +73,11 @@ impl Lowering<'_> {
     fn block(&mut self, id: BlockId, frequencies: &frequency::Frequencies) -> Result<Block> {
         let (selection, graph) = (self.selection, self.graph);
         let source = &selection.function.blocks[id];
-        let mut block = Block { params: source.params.iter().map(|&param| value_of(param)).collect(), frequency: frequencies.block, ..Block::default() };
+        let mut block = Block {
+            params: source.params.iter().map(|&param| value_of(param)).collect(),
+            frequency: frequencies.block,
+            ..Block::default()
+        };
         self.producers.clear();
         if id == ir::Function::ENTRY {
             self.receive_arguments(&mut block.params);
@@ -73,14 +88,23 @@ impl Lowering<'_> {
             match (&step.choice.action, step.node) {
                 (Action::Rule(rule, matched), _) => self.apply(*rule, matched),
                 (Action::Guarded(condition), Some(node)) => self.guarded(node, condition),
-                (Action::Exit(condition), _) => (block.exit, block.exit_uses) = self.exit(id, &source.exit, condition.as_ref()),
+                (Action::Exit(condition), _) => {
+                    (block.exit, block.exit_uses) = self.exit(id, &source.exit, condition.as_ref())
+                }
                 (_, node) => node.map_or(Ok(()), |node| self.builtin(node))?,
             }
         }
         for (edge, &frequency) in source.exit.edges().iter().zip(&frequencies.edges) {
-            block.edges.push(Edge { block: edge.block, args: edge.args.iter().map(|&arg| self.value(arg)).collect(), frequency });
+            block.edges.push(Edge {
+                block: edge.block,
+                args: edge.args.iter().map(|&arg| self.value(arg)).collect(),
+                frequency,
+            });
         }
-        block.order = selection.orders[id].iter().map(|&(first, second)| (first, second, matches!(graph[first].op, Op::Store(_)))).collect();
+        block.order = selection.orders[id]
+            .iter()
+            .map(|&(first, second)| (first, second, matches!(graph[first].op, Op::Store(_))))
+            .collect();
         block.insts = self.insts.drain(..).flatten().collect();
         Ok(block)
     }
@@ -120,7 +144,9 @@ impl Lowering<'_> {
         Some(match self.graph[node].op {
             Op::Const(value) => Constant::Number(value),
             Op::Slot(slot) if self.routine.slots[slot].align <= frame::ALIGN => Constant::Frame(Area::Slot(slot)),
-            Op::VarArgs => Constant::Frame(Area::Incoming(self.selection.function.blocks[ir::Function::ENTRY].params.len() as u32)),
+            Op::VarArgs => {
+                Constant::Frame(Area::Incoming(self.selection.function.blocks[ir::Function::ENTRY].params.len() as u32))
+            }
             op => Constant::Address(place_of(op)?),
         })
     }
@@ -143,7 +169,12 @@ impl Lowering<'_> {
                 let align = self.routine.slots[slot].align;
                 self.routine.slots[slot].bytes = self.routine.slots[slot].bytes.saturating_add(align);
                 let above = self.fresh();
-                self.role(Role::WithImmediate(Op::Add), above, &[Value::FRAME], &[Immediate::Frame(Area::Slot(slot), align - 1)]);
+                self.role(
+                    Role::WithImmediate(Op::Add),
+                    above,
+                    &[Value::FRAME],
+                    &[Immediate::Frame(Area::Slot(slot), align - 1)],
+                );
                 self.with_constant(Op::And, value_of(id), above, align.wrapping_neg());
             }
         }
@@ -160,7 +191,9 @@ impl Lowering<'_> {
         for (index, fixed) in variant.immediates.iter().enumerate() {
             inst.immediates.push(match matched.immediates.get(index).copied().flatten() {
                 Some(Literal::Number(value)) => Immediate::Number(value),
-                Some(Literal::Address(op)) => place_of(op).map_or(Immediate::Number(0), |place| Immediate::Address(place, 0, Part::Whole)),
+                Some(Literal::Address(op)) => {
+                    place_of(op).map_or(Immediate::Number(0), |place| Immediate::Address(place, 0, Part::Whole))
+                }
                 None => Immediate::Number(fixed.unwrap_or(0)),
             });
         }
@@ -170,19 +203,32 @@ impl Lowering<'_> {
                 let (_, offset) = base_and_offset(instruction).filter(|&(base, _)| base == index)?;
                 self.fold_base(node, &mut inst.immediates[offset], instruction.immediates[offset])
             });
-            inst.uses.push(folded.unwrap_or_else(|| self.source(input.map_or(Source::Number(fixed.unwrap_or(0)), Source::Node))));
+            inst.uses.push(
+                folded.unwrap_or_else(|| self.source(input.map_or(Source::Number(fixed.unwrap_or(0)), Source::Node))),
+            );
         }
-        inst.cells.extend(matched.covered.iter().filter(|&&node| !self.graph[node].op.is_pure()).map(|&node| Cell::Node(node)));
+        inst.cells.extend(
+            matched.covered.iter().filter(|&&node| !self.graph[node].op.is_pure()).map(|&node| Cell::Node(node)),
+        );
         self.emit(inst);
     }
 
     /// Moves as much of a constant base as possible into the offset that is added to it, and gives the rest.
-    fn fold_base(&mut self, base: NodeId, offset: &mut Immediate, field: crate::machine::ImmediateField) -> Option<Value> {
+    fn fold_base(
+        &mut self,
+        base: NodeId,
+        offset: &mut Immediate,
+        field: crate::machine::ImmediateField,
+    ) -> Option<Value> {
         let Immediate::Number(bytes) = *offset else { return None };
         let (rest, folded) = match self.as_constant(base)? {
             Constant::Frame(area) => (Value::FRAME, Immediate::Frame(area, bytes)),
-            Constant::Address(place) if field.bits == 32 => (Value::ZERO, Immediate::Address(place, bytes, Part::Whole)),
-            Constant::Address(place) if self.is_accessed_at_one_offset(base, place) && self.backend.repertoire.upper(field).is_some() => {
+            Constant::Address(place) if field.bits == 32 => {
+                (Value::ZERO, Immediate::Address(place, bytes, Part::Whole))
+            }
+            Constant::Address(place)
+                if self.is_accessed_at_one_offset(base, place) && self.backend.repertoire.upper(field).is_some() =>
+            {
                 (self.constant(Constant::High(place, bytes, field)), Immediate::Address(place, bytes, Part::Low))
             }
             _ => return None,
@@ -192,7 +238,9 @@ impl Lowering<'_> {
     }
 
     fn is_accessed_at_one_offset(&self, base: NodeId, place: Place) -> bool {
-        let is_scalar = |symbol| self.module.symbols.get(symbol).and_then(|_| self.module.data(symbol)).is_some_and(|data| data.size <= 4);
+        let is_scalar = |symbol| {
+            self.module.symbols.get(symbol).and_then(|_| self.module.data(symbol)).is_some_and(|data| data.size <= 4)
+        };
         self.selection.reads[base] == 1 || matches!(place, Place::Symbol(symbol) if is_scalar(symbol))
     }
 
@@ -203,12 +251,17 @@ impl Lowering<'_> {
         let worth = |&(_, written, kept): &(_, NodeId, NodeId)| {
             let is_constant = |side: NodeId| self.graph[side].op.is_floating();
             let reusable = self.graph[kept].op == Op::Param || self.selection.reads[kept] == 1;
-            2 * i32::from(is_constant(written)) + i32::from(self.movable(written).is_some()) + i32::from(reusable && !is_constant(kept))
+            2 * i32::from(is_constant(written))
+                + i32::from(self.movable(written).is_some())
+                + i32::from(reusable && !is_constant(kept))
         };
         let possible = ways.into_iter().filter(|&(skip, ..)| self.backend.control.branch(skip).is_some());
         let Some((skip, written, kept)) = possible.max_by_key(worth) else { return };
         let repertoire = &self.backend.repertoire;
-        let small = self.graph.as_constant(written).and_then(|number| Some((repertoire.fitting(Role::Immediate, number)?, number)));
+        let small = self
+            .graph
+            .as_constant(written)
+            .and_then(|number| Some((repertoire.fitting(Role::Immediate, number)?, number)));
         let mut inst = match (self.movable(written).and_then(|index| self.insts[index].take()), small) {
             (Some(producer), _) => producer,
             (_, Some((template, number))) => template.inst(Value::ZERO, Value::ZERO, &[], &[Immediate::Number(number)]),
@@ -227,9 +280,16 @@ impl Lowering<'_> {
         let index = *self.producers.get(&value_of(node))?;
         let inst = self.insts[index].as_ref()?;
         let Kind::Machine(instruction) = inst.kind else { return None };
-        let simple = inst.defs.len() == 1 && inst.cells.is_empty() && inst.uses.iter().all(|&used| used == Value::ZERO || !used.is_fixed());
-        let is_last = !self.insts[index..].iter().take(64).flatten().any(Inst::is_barrier) && self.insts.len() - index <= 64;
-        (simple && is_last && self.selection.reads[node] == 1 && self.backend.machine.instructions[instruction].ties.is_empty()).then_some(index)
+        let simple = inst.defs.len() == 1
+            && inst.cells.is_empty()
+            && inst.uses.iter().all(|&used| used == Value::ZERO || !used.is_fixed());
+        let is_last =
+            !self.insts[index..].iter().take(64).flatten().any(Inst::is_barrier) && self.insts.len() - index <= 64;
+        (simple
+            && is_last
+            && self.selection.reads[node] == 1
+            && self.backend.machine.instructions[instruction].ties.is_empty())
+        .then_some(index)
     }
 
     fn exit(&mut self, block: BlockId, exit: &ir::Exit, condition: Option<&Condition>) -> (Exit, SmallVec<[Value; 4]>) {
@@ -251,7 +311,11 @@ impl Lowering<'_> {
             // A store to address zero faults on every machine, and needs no instruction of its own.
             ir::Exit::Trap => {
                 let store = self.backend.repertoire.get(Role::Store);
-                self.emit(store.inst(Value::ZERO, Value::ZERO, &[Value::ZERO; 2], &[Immediate::Number(0)]).touching(Cell::Everything));
+                self.emit(
+                    store
+                        .inst(Value::ZERO, Value::ZERO, &[Value::ZERO; 2], &[Immediate::Number(0)])
+                        .touching(Cell::Everything),
+                );
                 Exit::Trap
             }
             ir::Exit::Jump(_) | ir::Exit::Branch { .. } => Exit::Jump,

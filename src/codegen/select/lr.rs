@@ -41,11 +41,13 @@ impl ParseTable {
         for (id, rule) in &rules.all {
             let does = &rule.variant.does;
             if let Ok(&root) = does.outputs.iter().chain(&does.effects).exactly_one() {
-                productions.extend(spellings(&does.graph, root, &mut (4 * MAX_ORDERS)).into_iter().map(|tokens| (id, tokens)));
+                productions
+                    .extend(spellings(&does.graph, root, &mut (4 * MAX_ORDERS)).into_iter().map(|tokens| (id, tokens)));
             }
         }
         // A state is a set of items: a production, and how much of it has been read.
-        let mut item_sets: IndexSet<BTreeSet<(usize, usize)>> = IndexSet::from([(0..productions.len()).map(|index| (index, 0)).collect()]);
+        let mut item_sets: IndexSet<BTreeSet<(usize, usize)>> =
+            IndexSet::from([(0..productions.len()).map(|index| (index, 0)).collect()]);
         let mut states = Vec::new();
         while let Some(items) = item_sets.get_index(states.len()).cloned() {
             let mut state = State::default();
@@ -68,9 +70,11 @@ impl ParseTable {
         // What has no pattern, such as a call or the block's exit, is taken one operation at a time.
         let mut picks = super::trees::one_by_one(candidates);
         for (site, &node) in (0..).zip(nodes) {
-            if let Some(choice) = self.0[0].next.get(&Token::Operator(graph[node].op)).and_then(|&state| {
-                parser.parse(site, state, &graph[node].args.iter().rev().copied().collect_vec(), 0)
-            }) {
+            if let Some(choice) = self.0[0]
+                .next
+                .get(&Token::Operator(graph[node].op))
+                .and_then(|&state| parser.parse(site, state, &graph[node].args.iter().rev().copied().collect_vec(), 0))
+            {
                 picks[site as usize] = Pick::Own(choice);
             }
         }
@@ -92,7 +96,11 @@ fn spellings(graph: &Graph, node: NodeId, budget: &mut usize) -> Vec<Vec<Token>>
             let swapped = op.is_commutative().then(|| parts.iter().rev().collect_vec());
             let orders = [parts.iter().collect_vec()].into_iter().chain(swapped);
             let joined = orders.flat_map(|order| order.into_iter().multi_cartesian_product());
-            joined.map(|parts| [Token::Operator(op)].iter().chain(parts.into_iter().flatten()).copied().collect_vec()).unique().take(MAX_ORDERS).collect()
+            joined
+                .map(|parts| [Token::Operator(op)].iter().chain(parts.into_iter().flatten()).copied().collect_vec())
+                .unique()
+                .take(MAX_ORDERS)
+                .collect()
         }
     }
 }
@@ -111,7 +119,10 @@ impl Parser<'_> {
         let state = &self.table.0[state];
         let Some((&node, rest)) = rest.split_last() else {
             let reduces = |action: &Action| matches!(action, Action::Rule(rule, _) if state.reductions.contains(rule));
-            let fitting = self.candidates.tree_choices(root).filter(|(_, choice)| choice.interior.len() == shifted && reduces(&choice.action));
+            let fitting = self
+                .candidates
+                .tree_choices(root)
+                .filter(|(_, choice)| choice.interior.len() == shifted && reduces(&choice.action));
             return fitting.min_by_key(|(_, choice)| choice.price).map(|(index, _)| index);
         };
         let (op, args) = (self.graph[node].op, &self.graph[node].args);

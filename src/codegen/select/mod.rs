@@ -107,14 +107,18 @@ impl Backend {
         for &block in selection.cfg.reverse_postorder().iter().rev() {
             let nodes = &function.blocks[block].nodes;
             let order = aliases.as_ref().map_or_else(Vec::new, |aliases| aliases.order(&function.graph, nodes));
-            let candidates = finder.find(block, setting.hot || selection.loops.depth(block) > 0, &selection.reads, &order);
+            let candidates =
+                finder.find(block, setting.hot || selection.loops.depth(block) > 0, &selection.reads, &order);
             let picks = self.pick(setting.selector, &candidates, function, block);
             let step = |site: u32| Step {
                 node: nodes.get(site as usize).copied(),
                 choice: candidates.choice(site, picks[site as usize]).clone(),
             };
             selection.steps[block] = candidates.in_order(&picks).into_iter().map(step).collect();
-            selection.steps[block].iter().flat_map(|step| &step.choice.reads).for_each(|&read| selection.reads[read] += 1);
+            selection.steps[block]
+                .iter()
+                .flat_map(|step| &step.choice.reads)
+                .for_each(|&read| selection.reads[read] += 1);
             selection.orders[block] = order;
         }
     }
@@ -140,7 +144,8 @@ impl Backend {
         selection.function.to_mut().rebuild(false, |builder, rewrite| {
             let node = Some(&rewrite.old[rewrite.node]).filter(|_| missing[rewrite.node])?;
             let operand = node.args[0];
-            let shifts_alone = rewrite.old[operand].args.iter().all(|&inner| alone[inner] || rewrite.old[inner].op != Op::ShrU);
+            let shifts_alone =
+                rewrite.old[operand].args.iter().all(|&inner| alone[inner] || rewrite.old[inner].op != Op::ShrU);
             let owns_operand = selection.reads[operand] == 1 && alone[operand] && shifts_alone;
             let mut expander = Expander { builder, rules: &self.rules, routines: setting.routines, owns_operand };
             let value = expander.expand(node.op, rewrite.args, node.access);

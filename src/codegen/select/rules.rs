@@ -29,7 +29,8 @@ pub struct Rules {
 
 impl Rules {
     pub fn new(machine: &Machine, variants: Vec<Variant>) -> Self {
-        let mut rules = Self { all: PrimaryMap::new(), by_first_op: FxHashMap::default(), native: FxHashSet::default() };
+        let mut rules =
+            Self { all: PrimaryMap::new(), by_first_op: FxHashMap::default(), native: FxHashSet::default() };
         for variant in variants {
             let instruction = &machine.instructions[variant.instruction];
             let does = &variant.does;
@@ -64,13 +65,25 @@ fn price(machine: &Machine, instruction: &Instruction) -> u32 {
     let stall = if machine.slots == 1 { SLOT / 4 } else { SLOT * 2 / 3 };
     let held = instruction.issue_cycles.max(instruction.occupancy);
     let scarcity = (machine.slots / machine.units[instruction.unit].count.max(1)).min(4);
-    SLOT * held + stall * instruction.latency.saturating_sub(held) + scarcity + u32::from(instruction.custom) + 4 * instruction.ties.len() as u32
+    SLOT * held
+        + stall * instruction.latency.saturating_sub(held)
+        + scarcity
+        + u32::from(instruction.custom)
+        + 4 * instruction.ties.len() as u32
 }
 
 /// The input and the immediate of `instruction` that it uses only to add them, as an access does.
 pub fn base_and_offset(instruction: &Instruction) -> Option<(usize, usize)> {
     let graph = &instruction.does.graph;
-    let used_once = |leaf| graph.iter().flat_map(|(_, node)| &node.args).chain(&instruction.does.outputs).filter(|&&arg| arg == leaf).count() == 1;
+    let used_once = |leaf| {
+        graph
+            .iter()
+            .flat_map(|(_, node)| &node.args)
+            .chain(&instruction.does.outputs)
+            .filter(|&&arg| arg == leaf)
+            .count()
+            == 1
+    };
     graph.iter().find_map(|(id, _)| {
         let (base, offset) = graph.as_binary(id, Op::Add)?;
         let (Op::Input(input), Op::Immediate(index)) = (graph[base].op, graph[offset].op) else { return None };

@@ -11,7 +11,9 @@ impl Candidates {
 
     /// The choices of `site` that stay within its tree.
     pub fn tree_choices(&self, site: u32) -> impl Iterator<Item = (u32, &Choice)> {
-        (0..).zip(&self.sites[site as usize].choices).filter(|(_, choice)| !choice.interior.iter().any(|&inner| self.is_shared(inner)))
+        (0..)
+            .zip(&self.sites[site as usize].choices)
+            .filter(|(_, choice)| !choice.interior.iter().any(|&inner| self.is_shared(inner)))
     }
 
     /// For each site, operands first, the choice within its tree for which `rank` is least.
