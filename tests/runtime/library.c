@@ -1,9 +1,11 @@
-/* Memory, strings, the heap, sorting and files. */
+/* Memory, strings, the heap, sorting, files, dates and signals. */
 #include "samples.h"
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>
+#include <signal.h>
 #include <strings.h>
+#include <time.h>
 #include <unistd.h>
 
 static char area[256], other[256];
@@ -121,9 +123,10 @@ static void worst_case_sorting(void) {
 }
 
 static void file_operation(FILE *file) {
-    static char bytes[3000];
+    static char bytes[3000], *line;
+    static size_t capacity;
     size_t size = below(below(3) ? 40 : sizeof bytes);
-    switch (below(5)) {
+    switch (below(6)) {
     case 0:
         for (size_t i = 0; i < size; i++) bytes[i] = below(20) ? 'a' + below(26) : '\n';
         note(fwrite(bytes, 1, size, file)), note(fputc('!', file)), note(fprintf(file, "%zu\n", size));
@@ -135,6 +138,7 @@ static void file_operation(FILE *file) {
         break;
     case 2: note_text(fgets(bytes, size + 2, file) ? bytes : "none"); break;
     case 3: note(ungetc(fgetc(file), file)), note(ftell(file)), note(fgetc(file)); break;
+    case 4: note_text(getline(&line, &capacity, file) > 0 ? line : "none"); break;
     default: note(fseek(file, below(9000), SEEK_SET));
     }
     note(feof(file) != 0), note(ftell(file));
@@ -158,10 +162,23 @@ static void files(void) {
 
 static void options(void) {
     char *arguments[] = {"program", "-ab1", "-b", "2", "-x", "--", "-a", NULL};
-    for (int letter; (letter = getopt(7, arguments, ":ab:")) != -1;) printf("%c%s ", letter, letter == 'b' ? optarg : "");
+    for (int letter; (letter = getopt(7, arguments, ":ab:")) != -1;)
+        printf("%c%s ", letter, letter == 'b' ? optarg : "");
     printf("%d\n", optind);
 }
 
+static void dates(void) {
+    time_t time = (int64_t)random_bits() >> 29;
+    struct tm date = *gmtime(&time);
+    note(strftime(area, below(200), "%c|%A %B %j %w|%F %D %R %I%p%%%n", &date));
+    note_text(asctime(&date));
+    date.tm_mon += (int)below(100) - 50;
+    date.tm_mday -= below(100);
+    note(mktime(&date)), note(date.tm_yday), note(date.tm_wday);
+    strftime(area, sizeof area, "%c|%A %B %j %w|%F %D %R %I%p%%%n", &date), note_text(area);
+}
+
+static void on_signal(int number) { printf("signal %d\n", number); }
 static void farewell(void) { printf("flushed at exit"); }
 
 int main(int argc, char **argv) {
@@ -176,5 +193,9 @@ int main(int argc, char **argv) {
     worst_case_sorting();
     files();
     options();
+    CHECK("dates", 1000, dates());
+    CHECK("rand48", 100, srand48(sample); note(lrand48()); note_real(drand48()));
+    signal(SIGINT, on_signal), signal(SIGTERM, SIG_IGN);
+    raise(SIGINT), raise(SIGTERM);
     return 0;
 }

@@ -34,7 +34,8 @@ static void printing(void) {
     CHECK("cut short", 200, text[0] = 0; size_t size = below(12);
           note(snprintf(text, size, "%d:%s", (int)below(99999), "tail")), note_text(text));
     int count;
-    printf("%*d|%-*d|%*d|%.*f|%c%%|%#g|%#.3g|%zu%n\n", 4, 1, 4, 2, -4, 3, -1, 0.5, 'x', 1.0, 100.0, sizeof(int), &count);
+    printf("%*d|%-*d|%*d|%.*f|%c%%|%#g|%#.3g|%zu%n\n", 4, 1, 4, 2, -4, 3, -1, 0.5, 'x', 1.0, 100.0,
+           sizeof(int), &count);
     printf("%d\n", count);
 }
 
@@ -63,7 +64,8 @@ static void reading(void) {
           errno = 0; note(strtoull(text, &end, base)); note(end - text); note(errno));
     const char *corners[] = {"inf", "-INFINITY", "infinite", "nan(1_a)", "nan(", "1e999999999999", "1e-400", "0x",
                              "2.4703282292062327e-324", "2.4703282292062328e-324", "1.7976931348623159e308"};
-    for (size_t i = 0; i < sizeof corners / sizeof *corners; i++) CHECK(corners[i], 1, strcpy(text, corners[i]); read_back());
+    for (size_t i = 0; i < sizeof corners / sizeof *corners; i++)
+        CHECK(corners[i], 1, strcpy(text, corners[i]); read_back());
 }
 
 static void scanning(void) {
@@ -75,8 +77,8 @@ static void scanning(void) {
         double wide = 0;
         float narrow = 0;
         char word[8] = "", set[16] = "", last = '?';
-        int count = sscanf(lines[i], "%hd %llx%i %lf %f %5s%*[ a-b]%[]c0-9-]%n,%c", &small, &large, &any, &wide, &narrow,
-                           word, set, &used, &last);
+        int count = sscanf(lines[i], "%hd %llx%i %lf %f %5s%*[ a-b]%[]c0-9-]%n,%c", &small, &large, &any, &wide,
+                           &narrow, word, set, &used, &last);
         printf("%d: %d %llu %d %g %g '%s' '%s' %d %c\n", count, small, large, any, wide, narrow, word, set, used, last);
     }
 }

@@ -27,8 +27,8 @@ static inline uint32_t logarithm(uint32_t x) {
 static inline uint32_t power_above(uint32_t x) { return smear(x - 1) + 1; }
 static inline uint32_t minimum(uint32_t x, uint32_t y) { return y ^ ((x ^ y) & -(uint32_t)(x < y)); }
 
-#define SUM(term)                                    \
-    uint32_t sum = 0;                                \
+#define SUM(term)                                   \
+    uint32_t sum = 0;                               \
     for (size_t i = 0; i < count; i++) sum += term; \
     return sum
 

@@ -7,10 +7,10 @@ static inline uint32_t feistel(const struct blowfish *c, uint32_t x) {
     return ((c->s[0][x >> 24] + c->s[1][x >> 16 & 255]) ^ c->s[2][x >> 8 & 255]) + c->s[3][x & 255];
 }
 
-#define FOUR_ROUNDS(i, step)                    \
-    r ^= c->p[i] ^ feistel(c, l);               \
-    l ^= c->p[i + step] ^ feistel(c, r);        \
-    r ^= c->p[i + 2 * step] ^ feistel(c, l);    \
+#define FOUR_ROUNDS(i, step)                 \
+    r ^= c->p[i] ^ feistel(c, l);            \
+    l ^= c->p[i + step] ^ feistel(c, r);     \
+    r ^= c->p[i + 2 * step] ^ feistel(c, l); \
     l ^= c->p[i + 3 * step] ^ feistel(c, r)
 
 static struct block encrypt_block(const struct blowfish *c, struct block in) {

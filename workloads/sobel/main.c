@@ -10,8 +10,12 @@ static uint8_t images[2][SIDE * SIDE];
 
 static int by_masks(const uint8_t *corner) {
     int across = 0, down = 0;
-    for (int y = 0; y < 3; y++)
-        for (int x = 0; x < 3; x++) across += mask[y][x] * corner[y * SIDE + x], down += mask[x][y] * corner[y * SIDE + x];
+    for (int y = 0; y < 3; y++) {
+        for (int x = 0; x < 3; x++) {
+            across += mask[y][x] * corner[y * SIDE + x];
+            down += mask[x][y] * corner[y * SIDE + x];
+        }
+    }
     int strength = (abs(across) + abs(down)) / 4;
     return strength < 255 ? strength : 255;
 }

@@ -5,8 +5,9 @@ void diffuse(const struct grid *from, struct grid *to, float rate) {
     float kept = 1 - 4 * rate;
     for (int y = 1; y < from->height - 1; y++) {
         for (int x = 1; x < from->width - 1; x++) {
-            float around = (from->rows[y - 1][x] + from->rows[y + 1][x]) + (from->rows[y][x - 1] + from->rows[y][x + 1]);
-            to->rows[y][x] = kept * from->rows[y][x] + rate * around;
+            float vertical = from->rows[y - 1][x] + from->rows[y + 1][x];
+            float horizontal = from->rows[y][x - 1] + from->rows[y][x + 1];
+            to->rows[y][x] = kept * from->rows[y][x] + rate * (vertical + horizontal);
         }
     }
 }

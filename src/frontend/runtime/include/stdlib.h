@@ -49,6 +49,9 @@ int rand(void);
 void srand(unsigned);
 long random(void);
 void srandom(unsigned);
+void srand48(long);
+long lrand48(void);
+double drand48(void);
 
 void qsort(void *, size_t, size_t, int (*)(const void *, const void *));
 void *bsearch(const void *, const void *, size_t, size_t, int (*)(const void *, const void *));

@@ -15,10 +15,23 @@ struct timespec {
     long tv_nsec;
 };
 
+struct tm {
+    int tm_sec, tm_min, tm_hour, tm_mday, tm_mon, tm_year, tm_wday, tm_yday, tm_isdst;
+};
+
 clock_t clock(void);
 time_t time(time_t *);
 double difftime(time_t, time_t);
 int clock_gettime(clockid_t, struct timespec *);
 int timespec_get(struct timespec *, int);
+
+struct tm *gmtime(const time_t *);
+struct tm *gmtime_r(const time_t *, struct tm *);
+struct tm *localtime(const time_t *);
+struct tm *localtime_r(const time_t *, struct tm *);
+time_t mktime(struct tm *);
+size_t strftime(char *, size_t, const char *, const struct tm *);
+char *asctime(const struct tm *);
+char *ctime(const time_t *);
 
 #endif

@@ -1,6 +1,7 @@
 /* Buffered reading. */
 #include <bits/stream.h>
 #include <bits/system.h>
+#include <stdlib.h>
 #include <string.h>
 
 static void start_reading(FILE *stream) {
@@ -52,6 +53,23 @@ char *fgets(char *line, int size, FILE *stream) {
     *at = 0;
     return line;
 }
+
+ssize_t getdelim(char **line, size_t *size, int delimiter, FILE *stream) {
+    size_t length = 0;
+    if (!*line) *size = 0;
+    for (int c; (c = stream_get(stream)) != EOF;) {
+        if (length + 2 > *size) {
+            char *grown = realloc(*line, 2 * length + 64);
+            if (!grown) return -1;
+            *line = grown, *size = 2 * length + 64;
+        }
+        (*line)[length++] = c;
+        if (c == (unsigned char)delimiter) break;
+    }
+    return length ? (*line)[length] = 0, (ssize_t)length : -1;
+}
+
+ssize_t getline(char **line, size_t *size, FILE *stream) { return getdelim(line, size, '\n', stream); }
 
 size_t fread(void *items, size_t size, size_t count, FILE *stream) {
     unsigned char *to = items;

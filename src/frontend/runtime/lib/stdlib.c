@@ -1,5 +1,6 @@
-/* Integer arithmetic, random numbers and the (empty) environment. */
+/* Integer arithmetic, random numbers and the environment, which is empty. */
 #include <inttypes.h>
+#include <locale.h>
 #include <stdlib.h>
 
 int abs(int x) { return x < 0 ? -x : x; }
@@ -13,6 +14,10 @@ lldiv_t lldiv(long long a, long long b) { return (lldiv_t){a / b, a % b}; }
 
 char *getenv(const char *name) { return NULL; }
 
+char *setlocale(int category, const char *name) {
+    return !name || !name[0] || (name[0] == 'C' && !name[1]) ? "C" : NULL;
+}
+
 static uint64_t state = 1;
 
 void srand(unsigned seed) { state = seed; }
@@ -25,3 +30,12 @@ int rand(void) {
 }
 
 long random(void) { return rand(); }
+
+/* POSIX fixes this generator, so its numbers are those of any other system. */
+static uint64_t state48;
+
+static uint64_t next48(void) { return state48 = (state48 * 0x5deece66d + 11) & 0xffffffffffff; }
+
+void srand48(long seed) { state48 = (uint64_t)(uint32_t)seed << 16 | 0x330e; }
+long lrand48(void) { return next48() >> 17; }
+double drand48(void) { return next48() * 0x1p-48; }

@@ -1,7 +1,9 @@
 /* Clocks. The simulator answers them all from its cycle count. */
 #include <bits/system.h>
 #include <opsmith.h>
-#include <sys/time.h>
+#include <sys/param.h>
+#include <sys/resource.h>
+#include <sys/times.h>
 
 /* The simulator's own clock, whose "seconds" are cycles. */
 enum { CLOCK_CYCLES = 0x6f70 };
@@ -35,6 +37,19 @@ time_t time(time_t *result) {
 int gettimeofday(struct timeval *result, void *zone) {
     struct timespec now = read_clock(CLOCK_REALTIME);
     if (result) result->tv_sec = now.tv_sec, result->tv_usec = now.tv_nsec / 1000;
+    return 0;
+}
+
+clock_t times(struct tms *spent) {
+    struct timespec now = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    clock_t ticks = now.tv_sec * HZ + now.tv_nsec / (1000000000 / HZ);
+    if (spent) *spent = (struct tms){.tms_utime = ticks};
+    return ticks;
+}
+
+int getrusage(int who, struct rusage *usage) {
+    struct timespec now = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    *usage = (struct rusage){.ru_utime = {now.tv_sec, now.tv_nsec / 1000}};
     return 0;
 }
 

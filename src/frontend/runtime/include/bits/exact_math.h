@@ -47,7 +47,6 @@ real MATH(ceil)(real x) { return round_to_integer(x, to_bits(x) & SIGN ? TOWARD_
 real MATH(round)(real x) { return round_to_integer(x, NEAREST_AWAY); }
 real MATH(rint)(real x) { return round_to_integer(x, NEAREST_EVEN); }
 real MATH(nearbyint)(real x) { return MATH(rint)(x); }
-real MATH(roundeven)(real x) { return MATH(rint)(x); }
 long MATH(lround)(real x) { return MATH(round)(x); }
 long MATH(lrint)(real x) { return MATH(rint)(x); }
 long long MATH(llround)(real x) { return MATH(round)(x); }

@@ -51,10 +51,12 @@ static inline int read_size(const char **text) {
 }
 
 static inline void store_integer(void *place, int size, uint64_t value) {
+    /* The place may hold an int, a long or a pointer. */
+    typedef uint32_t __attribute__((may_alias)) any_word;
     if (size == 1) *(uint8_t *)place = value;
     else if (size == 2) *(uint16_t *)place = value;
     else if (size == 8) *(uint64_t *)place = value;
-    else *(uint32_t *)place = value;
+    else *(any_word *)place = value;
 }
 
 #endif

@@ -1,0 +1,13 @@
+/* Simulated time in hundredths of a second. */
+#ifndef _SYS_TIMES_H
+#define _SYS_TIMES_H
+
+#include <sys/types.h>
+
+struct tms {
+    clock_t tms_utime, tms_stime, tms_cutime, tms_cstime;
+};
+
+clock_t times(struct tms *);
+
+#endif
