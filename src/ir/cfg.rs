@@ -113,6 +113,17 @@ impl Cfg {
         self.is_reachable(b) && self.subtree[a].contains(&self.subtree[b].start)
     }
 
+    /// Whether each block may run twice in a call: whether an edge back in reverse postorder spans it. Unlike
+    /// [`super::Loops`], this misses no cycle that has several entries.
+    pub fn repeated_blocks(&self) -> SecondaryMap<BlockId, bool> {
+        let (mut repeated, mut spanned_to) = (SecondaryMap::new(), None);
+        for &block in &self.order {
+            spanned_to = self.predecessors[block].iter().map(|&from| self.position[from]).fold(spanned_to, Ord::max);
+            repeated[block] = spanned_to >= self.position[block];
+        }
+        repeated
+    }
+
     /// The nearest block that dominates two reachable ones.
     pub fn common_dominator(&self, mut a: BlockId, mut b: BlockId) -> BlockId {
         while a != b {

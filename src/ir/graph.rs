@@ -18,6 +18,11 @@ id! {
     TagId, "tag"
 }
 
+id! {
+    /// A load or a store of the source.
+    SiteId, "site"
+}
+
 /// A node's operands.
 pub type Args = SmallVec<[NodeId; 4]>;
 
@@ -38,6 +43,19 @@ pub struct Access {
     pub constant: bool,
     /// The address is a multiple of two to this power.
     pub align_log2: u8,
+    /// The access of the source that it is, or is a copy of.
+    pub site: Option<SiteId>,
+    pub restrict: Restrict,
+}
+
+/// What `restrict` promises of an access, with a bit for each such pointer of the function. It holds within one call,
+/// and only between fences: an inlined copy must lose it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Restrict {
+    /// The pointers that its address is surely computed from.
+    pub based_on: u32,
+    /// Those that it surely is not computed from.
+    pub apart_from: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -28,7 +28,7 @@ pub use cfg::Cfg;
 pub use edit::Replacements;
 pub use formula::Formula;
 pub use function::{Block, BlockId, Edge, Exit, Function, Inlining, Slot, SlotId};
-pub use graph::{Access, Args, Graph, Line, Node, NodeId, TagId};
+pub use graph::{Access, Args, Graph, Line, Node, NodeId, Restrict, SiteId, TagId};
 pub use loops::{Loop, LoopId, Loops};
 pub use matching::{Literal, Match, Pattern, Subject};
 pub use module::{Data, Definition, Module, Relocation, Symbol, SymbolId, TypeTag};

@@ -63,6 +63,17 @@ pub struct TypeTag {
     pub path: Vec<(String, u32)>,
 }
 
+impl std::fmt::Display for TypeTag {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "`{}`", self.scalar[0].replace("any pointer", "pointer"))?;
+        match self.path.first().map(|(name, offset)| (name.split('#').next().unwrap_or_default(), offset)) {
+            Some(("", offset)) => write!(f, " (byte {offset} of a struct)"),
+            Some((name, offset)) => write!(f, " (byte {offset} of `struct {name}`)"),
+            None => Ok(()),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
     pub symbols: PrimaryMap<SymbolId, Symbol>,

@@ -196,7 +196,10 @@ impl<'u> Parser<'u> {
                 "constant" => found.constant = true,
                 "noalias" => found.restrict = true,
                 "nocapture" => found.not_captured = true,
-                "captures" => found.not_captured = self.lookahead() == Token::Word("none"),
+                "captures" => {
+                    let captured = self.unit.line_from(self.lexer.start).split(')').next();
+                    found.not_captured = captured.is_some_and(|parts| !parts.contains("provenance"));
+                }
                 "zeroext" => found.extension = Some(Extension::Zero),
                 "signext" => found.extension = Some(Extension::Sign),
                 "align" => found.align = Some(self.alignment()?),

@@ -80,7 +80,7 @@ impl Lowering<'_, '_> {
     /// from, which integer arithmetic does not promise, so the arithmetic is hidden.
     pub(super) fn pointer_from(&mut self, integer: NodeId) -> NodeId {
         match self.builder.graph[integer].op {
-            Const(_) | Symbol(_) | Slot(_) | Load { .. } | Call | SystemCall | Opaque => integer,
+            Const(_) | Symbol(_) | Slot(_) | SystemCall | Opaque => integer,
             _ => self.builder.op(Opaque, &[integer]),
         }
     }
@@ -120,11 +120,13 @@ impl Lowering<'_, '_> {
 
     fn load_piece(&mut self, place: Place, (offset, width): (u32, Width), signed: bool) -> NodeId {
         let Place { address, access } = self.moved(place, offset);
+        let access = Access { site: Some(self.references.new_site()), ..access };
         self.builder.access(Load { width, signed: signed && width != Width::Word }, &[address], access)
     }
 
     fn store_piece(&mut self, place: Place, (offset, width): (u32, Width), value: NodeId) {
         let Place { address, access } = self.moved(place, offset);
+        let access = Access { site: Some(self.references.new_site()), ..access };
         self.builder.access(Store(width), &[address, value], access);
     }
 
@@ -140,6 +142,9 @@ impl Lowering<'_, '_> {
                     Some(word) => *word = self.builder.binary(Or, *word, shifted),
                     None => words.push(shifted),
                 }
+            }
+            if let (Type::Pointer, ..2, Some(word)) = (scalar, place.access.align_log2, words.last_mut()) {
+                *word = self.pointer_from(*word);
             }
         }
         Value::new(words, ty.bits())

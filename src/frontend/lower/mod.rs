@@ -11,6 +11,7 @@ mod intrinsic;
 mod memory;
 mod operation;
 mod references;
+mod restrict;
 mod switch;
 mod value;
 mod words;
@@ -23,7 +24,7 @@ use self::value::Value;
 use super::llvm::syntax::{self, Extension, Instruction, LocalId};
 use super::llvm::{Entry, Kind, Unit};
 use crate::error::{Error, Result};
-use crate::ir::{Block, BlockId, Builder, Cfg, Data, Definition, Function, Graph, Inlining, NodeId, Slot, SlotId};
+use crate::ir::{Block, BlockId, Builder, Cfg, Data, Definition, Function, Graph, Inlining, NodeId, Op, Slot, SlotId};
 
 /// The state of lowering one definition. Each file of this folder adds the methods for one kind of operation.
 struct Lowering<'a, 'u> {
@@ -36,6 +37,7 @@ struct Lowering<'a, 'u> {
     values: SecondaryMap<LocalId, Option<Value>>,
     /// How the users of the operation at hand want its result extended.
     demand: Option<Extension>,
+    promises: restrict::Promises,
     in_entry: bool,
     /// The nodes of the block at hand that were set aside while a `switch` made further blocks.
     pending: Vec<NodeId>,
@@ -52,7 +54,7 @@ pub fn definition<'u>(
 ) -> Result<Definition> {
     let (name, entry) = unit.globals.get_key_value(name).ok_or_else(|| Error::internal("a unit lost a symbol"))?;
     let mut graph = Graph::default();
-    let (blocks, slots, values, demand, in_entry, pending, result_address) = Default::default();
+    let (blocks, slots, values, demand, promises, in_entry, pending, result_address) = Default::default();
     let builder = Builder::new(&mut graph);
     let mut lowering = Lowering {
         unit,
@@ -63,6 +65,7 @@ pub fn definition<'u>(
         slots,
         values,
         demand,
+        promises,
         in_entry,
         pending,
         result_address,
@@ -98,6 +101,7 @@ impl<'u> Lowering<'_, 'u> {
         self.blocks[Function::ENTRY].params = self.parameters(&source);
         let cfg =
             Cfg::new(source.blocks.values().map(|it| it.exit.operation.labels().map(|label| source.labels[&label])));
+        self.promises = restrict::Promises::of(self.unit, &source, &cfg);
         let mut scopes: SecondaryMap<BlockId, usize> = SecondaryMap::new();
         for &id in cfg.dominator_preorder() {
             self.builder.leave_scope(cfg.immediate_dominator(id).map_or(0, |parent| scopes[parent]));
@@ -133,6 +137,9 @@ impl<'u> Lowering<'_, 'u> {
     ) -> Result<()> {
         self.move_to(notes);
         self.demand = if operation.ty.bits() == 1 { Some(Extension::Zero) } else { result.and_then(|it| demands[it]) };
+        if self.promises.needs_fence(self.unit, operation) {
+            self.builder.op(Op::Barrier, &[]);
+        }
         let value = self.operation(operation, notes)?;
         if let Some(result) = *result {
             self.values[result] = Some(value);

@@ -111,6 +111,8 @@ impl<'u> Lowering<'_, 'u> {
             let align = attributes.align.unwrap_or(ty.align());
             let mut place = Place::new(address.low_word(&mut self.builder, Zero), align, attributes.volatile);
             place.access.tag = notes.type_tag.and_then(|tag| self.references.tag(self.unit_id, self.unit, tag));
+            let pointer = &operands[usize::from(matches!(opcode, Opcode::Store))].operand;
+            place.access.restrict = self.promises.of_access(self.unit, pointer, notes);
             place
         };
         Ok(match (opcode, values) {

@@ -9,7 +9,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use crate::frontend::llvm::metadata::MetadataId;
 use crate::frontend::llvm::syntax::Name;
 use crate::frontend::llvm::{Entry, Kind, Linkage, Unit};
-use crate::ir::{Line, SymbolId, TagId, TypeTag};
+use crate::ir::{Line, SiteId, SymbolId, TagId, TypeTag};
 
 /// The number of a translation unit.
 pub type UnitId = u32;
@@ -33,6 +33,7 @@ pub struct References<'u> {
     pub tags: IndexSet<TypeTag, FxBuildHasher>,
     /// Whether any call passes a float as a variadic argument.
     pub passes_variadic_float: bool,
+    sites: usize,
     /// The global symbols, then the private ones of each unit.
     names: FxHashMap<Option<UnitId>, FxHashMap<String, SymbolId>>,
     scopes: FxHashMap<(UnitId, MetadataId), u32>,
@@ -81,6 +82,11 @@ impl<'u> References<'u> {
     pub fn tag(&mut self, id: UnitId, unit: &Unit, node: MetadataId) -> Option<TagId> {
         let number = |tag| TagId::new(self.tags.insert_full(tag).0);
         *self.tag_nodes.entry((id, node)).or_insert_with(|| unit.type_tag(node).map(number))
+    }
+
+    pub fn new_site(&mut self) -> SiteId {
+        self.sites += 1;
+        SiteId::new(self.sites - 1)
     }
 
     /// The address of a label is a small number that a computed `goto` switches on. It is never null.
