@@ -57,6 +57,8 @@ int main(int argc, char **argv) {
     FUNCTION(log10, 0.6, x);
     FUNCTION(log1p, 0.6, x);
     FUNCTION(pow, 2.5, x, y);
+    /* The hardest case: the largest logarithm of a significand, times a power that nearly overflows. */
+    MEASURE(double, pow, , 2.5, 1.38 + fmod(x, 0.03), 1900 + fmod(y, 100));
     FUNCTION(cbrt, 0.6, x);
     FUNCTION(hypot, 0.6, x, y);
     FUNCTION(sin, 0.6, x);
