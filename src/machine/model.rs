@@ -3,6 +3,7 @@
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
+use super::{Encoding, FreeSpace, Syntax};
 use crate::ir::{Formula, Gates, Op, id};
 
 id! {
@@ -46,6 +47,28 @@ pub struct Convention {
 pub struct Unit {
     pub name: String,
     pub count: u32,
+}
+
+/// A set-associative cache that evicts the line used least recently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cache {
+    pub bytes: u32,
+    pub line_bytes: u32,
+    pub ways: u32,
+    /// Cycles from a miss until memory starts to deliver the line.
+    pub miss_cycles: u32,
+}
+
+/// What stands between the core and its memory. Without a cache, every access is a hit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MemorySystem {
+    pub instruction_cache: Option<Cache>,
+    pub data_cache: Option<Cache>,
+    /// Whether a store that misses fetches its line. If not, it goes to the write buffer.
+    pub write_allocate: bool,
+    /// How many lines can wait to be written.
+    pub write_buffer: u32,
+    pub bytes_per_cycle: u32,
 }
 
 /// The values that an immediate operand can have.
@@ -95,6 +118,23 @@ pub struct Instruction {
     pub bytes: u32,
     /// Whether it is part of an extension. The optimiser sees only the other instructions.
     pub custom: bool,
+    /// The cycles that its own logic takes: `latency` without what the core adds to it.
+    pub stages: u32,
+    /// Cycles lost when it jumps.
+    pub branch_penalty: u32,
+    /// Of one copy of a custom instruction's logic; 0 for the others.
+    pub area: Gates,
+    /// How many copies of that logic there are.
+    pub copies: u32,
+    pub encoding: Encoding,
+    pub syntax: Syntax,
+}
+
+impl Instruction {
+    /// How many copies of its unit it takes: one, or one for each load and store.
+    pub fn unit_demand(&self) -> u32 {
+        self.does.operations().filter(|op| op.access_width().is_some()).count().max(1) as u32
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -114,9 +154,40 @@ pub struct Machine {
     pub logic_ns: f64,
     /// Without the custom instructions.
     pub base_area: Gates,
+    pub memory: MemorySystem,
+    /// Register `n` can always be named as this and `n`.
+    pub register_prefix: String,
+    /// The number in the header of its ELF files.
+    pub elf_machine: u16,
+    /// Where custom instructions are encoded, shortest word first.
+    pub free_spaces: Vec<FreeSpace>,
+    /// Cycles that the core adds to a custom instruction's own.
+    pub custom_overhead: u32,
+    /// What its files say beyond the bundled machine that they extend.
+    pub(super) source: toml::Table,
 }
 
 impl Machine {
+    /// The area that the custom instructions add.
+    pub fn extension_area(&self) -> Gates {
+        self.instructions.values().map(|instruction| Gates(instruction.area.0 * u64::from(instruction.copies))).sum()
+    }
+
+    pub fn find(&self, name: &str) -> Option<InstructionId> {
+        self.instructions.iter().find(|(_, instruction)| instruction.name == name).map(|(id, _)| id)
+    }
+
+    /// The base instruction that loads a word.
+    pub fn word_load(&self) -> Option<&Instruction> {
+        let loads = |instruction: &&Instruction| instruction.does.operations().any(|op| op == Op::LOAD_WORD);
+        self.instructions.values().filter(|instruction| !instruction.custom).find(loads)
+    }
+
+    /// Whether standard RISC-V tools know its base instructions.
+    pub fn is_risc_v(&self) -> bool {
+        self.elf_machine == 243
+    }
+
     /// The base instruction that applies `op` to registers and does nothing else.
     pub fn instruction_for(&self, op: Op) -> Option<&Instruction> {
         self.instructions.values().find(|instruction| {
