@@ -22,7 +22,7 @@ use std::sync::OnceLock;
 
 pub use assembly::{Assembly, Bundle, Code, Contents, Item, ItemId, Operand, Part, Target};
 use rustc_hash::FxHashMap;
-pub use select::{Cost, Selector};
+pub use select::{Cost, Offered, Patterns, Placement, Readings, Selector, Trial, TrialStep};
 
 use crate::alias::Analysis;
 use crate::error::Result;
@@ -69,7 +69,7 @@ impl Backend {
             repertoire: repertoire::Repertoire::new(machine, &variants)?,
             control: control::Control::new(machine)?,
             registers: allocate::RegisterFile::new(machine)?,
-            rules: select::Rules::new(machine, variants),
+            rules: select::Rules::new(variants, |id| select::price(machine, &machine.instructions[id])),
             expansion_prices: FxHashMap::default(),
             parse_table: OnceLock::new(),
         };

@@ -8,10 +8,11 @@ use smallvec::SmallVec;
 
 use super::conditions::{Condition, Source, conditions};
 use super::cover::Marks;
-use super::rules::{RuleId, SLOT};
+use super::rules::{Rule, RuleId, SLOT};
 use crate::codegen::Backend;
 use crate::codegen::mir::Constant;
 use crate::ir::{Args, BlockId, Exit, Function, Graph, Literal, Match, NodeId, Op, Subject};
+use crate::machine::ImmediateField;
 
 /// How many nodes of the right operation, on each side, are tried as another result of one instruction.
 const PARTNERS: usize = 24;
@@ -47,7 +48,7 @@ pub struct Choice {
 }
 
 /// An operation of the block, or last its exit.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Site {
     /// Whether it must be computed whatever is chosen for the others.
     pub root: bool,
@@ -60,6 +61,7 @@ pub struct Site {
 }
 
 /// A match that stands for several sites at once, since it has several results or holds a memory access inside it.
+#[derive(Clone)]
 pub struct Group {
     pub choice: Choice,
     pub results: Sites,
@@ -68,14 +70,30 @@ pub struct Group {
 }
 
 impl Group {
+    /// Whether it is no more than a choice of its one result.
+    pub fn is_plain(&self) -> bool {
+        self.results.len() == 1 && self.absorbed.is_empty()
+    }
+
     pub fn members(&self) -> impl Iterator<Item = u32> + '_ {
         self.results.iter().chain(&self.absorbed).copied()
     }
 }
 
+#[derive(Clone)]
 pub struct Candidates {
     pub sites: Vec<Site>,
     pub groups: Vec<Group>,
+}
+
+impl Candidates {
+    pub fn add(&mut self, matched: Group) {
+        if matched.is_plain() {
+            self.sites[matched.results[0] as usize].choices.push(matched.choice);
+        } else {
+            self.groups.push(matched);
+        }
+    }
 }
 
 /// Finds the candidates of one function's blocks.
@@ -123,7 +141,7 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn site(&self, node: NodeId) -> Option<u32> {
+    pub fn site(&self, node: NodeId) -> Option<u32> {
         self.places[node].filter(|&(block, _)| block == self.block).map(|(_, position)| position)
     }
 
@@ -166,15 +184,22 @@ impl<'a> Finder<'a> {
         }
         for (position, &node) in nodes.iter().enumerate() {
             for &rule in self.backend.rules.starting_at(graph[node].op) {
-                self.add_matches(rule, node, position, &mut found);
+                let fields = &self.backend.machine.instructions[self.backend.rules.instruction(rule)].immediates;
+                self.match_rule(rule, &self.backend.rules.all[rule], fields, node, |matched| found.add(matched));
             }
             self.add_fallbacks(node, &mut found.sites[position].choices);
         }
         let mut groups = std::mem::take(&mut found.groups);
         let mut seen = Marks::new(found.sites.len());
-        let is_store = |site: u32| matches!(graph[nodes[site as usize]].op, Op::Store(_));
-        groups.retain(|group| keeps_order(group, &found.sites, is_store) && !found.closes_cycle(group, &[], &mut seen));
+        groups.retain(|group| self.is_legal(group, &found, &mut seen));
         Candidates { groups, ..found }
+    }
+
+    /// Whether one instruction can stand for all of `group`, were it the only one.
+    pub fn is_legal(&self, group: &Group, found: &Candidates, seen: &mut Marks) -> bool {
+        let nodes = &self.function.blocks[self.block].nodes;
+        let is_store = |site: u32| matches!(self.graph()[nodes[site as usize]].op, Op::Store(_));
+        keeps_order(group, &found.sites, is_store) && !found.closes_cycle(group, &[], seen)
     }
 
     fn exit(&self, exit: &Exit) -> Site {
@@ -219,9 +244,16 @@ impl<'a> Finder<'a> {
         }
     }
 
-    fn add_matches(&self, id: RuleId, node: NodeId, position: usize, found: &mut Candidates) {
-        let rule = &self.backend.rules.all[id];
-        let fields = &self.backend.machine.instructions[rule.variant.instruction].immediates;
+    /// Calls `found` with the matches of `rule`, whose immediates have `fields`, that start at `node`.
+    pub fn match_rule(
+        &self,
+        id: RuleId,
+        rule: &Rule,
+        fields: &[ImmediateField],
+        node: NodeId,
+        mut found: impl FnMut(Group),
+    ) {
+        let position = self.site(node).unwrap_or(0);
         let fits = |index: usize, literal: Literal| match literal {
             Literal::Number(value) => !fields[index].relative && fields[index].fits(value),
             Literal::Address(_) => !fields[index].relative && fields[index].bits == 32,
@@ -237,7 +269,7 @@ impl<'a> Finder<'a> {
         });
         // Results that are near each other are the likeliest to be ready together.
         matches.sort_by_key(|found| {
-            found.roots.iter().filter_map(|&root| self.site(root)).map(|site| site.abs_diff(position as u32)).max()
+            found.roots.iter().filter_map(|&root| self.site(root)).map(|site| site.abs_diff(position)).max()
         });
         for matched in matches.into_iter().take(MAX_MATCHES) {
             let fixed = rule.variant.inputs.iter().flatten().map(|&value| Source::Number(value));
@@ -248,11 +280,7 @@ impl<'a> Finder<'a> {
                 (self.sites(inside()), self.sites(inside().filter(|&inner| !self.graph()[inner].op.is_pure())));
             let results: Sites = matched.roots.iter().filter_map(|&root| self.site(root)).collect();
             let choice = Choice { interior, ..self.choice(rule.price, &sources, [], Action::Rule(id, matched)) };
-            if results.len() == 1 && absorbed.is_empty() {
-                found.sites[position].choices.push(choice);
-            } else {
-                found.groups.push(Group { choice, results, absorbed });
-            }
+            found(Group { choice, results, absorbed });
         }
     }
 

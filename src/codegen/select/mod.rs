@@ -13,6 +13,7 @@ mod lower;
 mod lr;
 mod rules;
 mod trees;
+mod trial;
 
 use std::borrow::Cow;
 
@@ -24,7 +25,8 @@ use expand::Expander;
 pub use expand::{Routines, entry_format};
 pub use lower::lower;
 pub use lr::ParseTable;
-pub use rules::{Rules, base_and_offset};
+pub use rules::{Rules, base_and_offset, price};
+pub use trial::{Offered, Patterns, Placement, Readings, Trial, TrialStep};
 
 use super::Backend;
 use super::repertoire::lacking;

@@ -28,11 +28,10 @@ pub struct Rules {
 }
 
 impl Rules {
-    pub fn new(machine: &Machine, variants: Vec<Variant>) -> Self {
+    pub fn new(variants: Vec<Variant>, price: impl Fn(InstructionId) -> u32) -> Self {
         let mut rules =
             Self { all: PrimaryMap::new(), by_first_op: FxHashMap::default(), native: FxHashSet::default() };
         for variant in variants {
-            let instruction = &machine.instructions[variant.instruction];
             let does = &variant.does;
             let selectable = does.operations().all(|op| op.is_pure() || op.access_width().is_some());
             let Some(pattern) = Pattern::new(does).filter(|_| selectable) else { continue };
@@ -41,7 +40,7 @@ impl Rules {
                 rules.native.insert(pattern.first_op());
             }
             rules.by_first_op.entry(pattern.first_op()).or_default().push(rules.all.next_key());
-            rules.all.push(Rule { price: price(machine, instruction), variant, pattern });
+            rules.all.push(Rule { price: price(variant.instruction), variant, pattern });
         }
         rules
     }
@@ -61,7 +60,7 @@ impl Rules {
 }
 
 /// A single-issue core hides most latency behind other work; a wide one has less of that to spare.
-fn price(machine: &Machine, instruction: &Instruction) -> u32 {
+pub fn price(machine: &Machine, instruction: &Instruction) -> u32 {
     let stall = if machine.slots == 1 { SLOT / 4 } else { SLOT * 2 / 3 };
     let held = instruction.issue_cycles.max(instruction.occupancy);
     let scarcity = (machine.slots / machine.units[instruction.unit].count.max(1)).min(4);
