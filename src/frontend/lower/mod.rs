@@ -13,6 +13,8 @@ mod operation;
 mod references;
 mod restrict;
 mod switch;
+#[cfg(test)]
+mod tests;
 mod value;
 mod words;
 
