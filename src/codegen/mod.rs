@@ -8,7 +8,6 @@ mod constants;
 mod control;
 mod edges;
 mod frame;
-mod frequency;
 mod layout;
 mod mir;
 mod program;

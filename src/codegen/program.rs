@@ -7,7 +7,6 @@ use rayon::prelude::*;
 use super::layout::Listing;
 use super::mir::{Immediate, Inst, Place};
 use super::repertoire::Role;
-use super::select::entry_format;
 use super::{Assembly, Backend, Bundle, Code, Contents, Item, ItemId, Operand, Options, Target};
 use crate::alias::Analysis;
 use crate::error::{Error, Result};
@@ -111,7 +110,7 @@ impl Gatherer<'_> {
         self.items[id] = Some(match origin {
             Origin::Entry | Origin::JumpTable(..) => return Ok(()),
             Origin::Table(table) => {
-                let width = entry_format(table).0.bytes();
+                let width = table.format().0.bytes();
                 let bytes: Vec<u8> = table
                     .entries()
                     .iter()

@@ -3,7 +3,7 @@
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 use itertools::Itertools;
 
-use super::{Block, BlockId, Cfg, Edge, Exit, Function, Loops, NodeId, Op};
+use super::{Block, BlockId, Builder, Cfg, Edge, Exit, Function, Loops, NodeId, Op};
 
 impl Function {
     /// A new block that only has `exit`.
@@ -16,6 +16,14 @@ impl Function {
         let param = self.graph.leaf(Op::Param);
         self.blocks[block].params.push(param);
         param
+    }
+
+    /// Runs `build` on a builder whose operations go to the end of `block`.
+    pub fn append<T>(&mut self, block: BlockId, build: impl FnOnce(&mut Builder) -> T) -> T {
+        let mut builder = Builder::new(&mut self.graph);
+        let built = build(&mut builder);
+        self.blocks[block].nodes.extend(builder.take_added());
+        built
     }
 
     /// The edges from `from` to `to`.

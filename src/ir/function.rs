@@ -2,7 +2,7 @@
 
 use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 
-use super::{Graph, Line, NodeId, id};
+use super::{Args, Graph, Line, NodeId, id};
 
 id! {
     /// A basic block of a [`Function`].
@@ -177,12 +177,18 @@ impl Function {
         }
     }
 
-    /// Removes the operations and block parameters that no effect, branch or return needs.
-    pub fn remove_dead_code(&mut self) {
-        let mut sources: SecondaryMap<NodeId, Vec<NodeId>> = SecondaryMap::new();
+    /// The values that edges pass to each parameter.
+    pub fn param_sources(&self) -> SecondaryMap<NodeId, Args> {
+        let mut sources: SecondaryMap<NodeId, Args> = SecondaryMap::new();
         for edge in self.blocks.values().flat_map(|block| block.exit.edges()) {
             self.blocks[edge.block].params.iter().zip(&edge.args).for_each(|(&param, &arg)| sources[param].push(arg));
         }
+        sources
+    }
+
+    /// Removes the operations and block parameters that no effect, branch or return needs.
+    pub fn remove_dead_code(&mut self) {
+        let sources = self.param_sources();
         let mut pending: Vec<NodeId> = self.nodes().filter(|&node| self.graph[node].has_effect()).collect();
         pending.extend(self.blocks.values().flat_map(|block| block.exit.operands()));
         pending.extend(&self.blocks[Self::ENTRY].params);

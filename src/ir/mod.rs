@@ -11,6 +11,7 @@ mod cfg;
 mod display;
 mod edit;
 mod formula;
+mod frequency;
 mod function;
 mod graph;
 mod loops;
@@ -24,9 +25,12 @@ mod verify;
 
 pub use bits::KnownBits;
 pub use builder::Builder;
+#[cfg(test)]
+pub(crate) use canonical::tests::corner;
 pub use cfg::Cfg;
 pub use edit::Replacements;
 pub use formula::Formula;
+pub use frequency::{Frequencies, frequencies};
 pub use function::{Block, BlockId, Edge, Exit, Function, Inlining, Slot, SlotId};
 pub use graph::{Access, Args, Graph, Line, Node, NodeId, Restrict, SiteId, TagId};
 pub use loops::{Loop, LoopId, Loops};

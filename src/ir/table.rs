@@ -5,6 +5,8 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 
 use rustc_hash::FxHashSet;
 
+use super::Width;
+
 /// The entries of a constant table. Each distinct table is stored once, for the life of the process.
 #[derive(Clone, Copy)]
 pub struct Table(&'static Contents);
@@ -49,6 +51,14 @@ impl Table {
     /// The bits that are set in some entry.
     pub fn set_bits(self) -> u32 {
         self.0.set_bits
+    }
+
+    /// How it is stored in memory: its narrowest entries, and whether they are signed.
+    pub fn format(self) -> (Width, bool) {
+        let holds =
+            |&(width, signed): &(Width, bool)| self.entries().iter().all(|&entry| width.extend(entry, signed) == entry);
+        let mut narrow = [Width::Byte, Width::Half].into_iter().flat_map(|width| [(width, false), (width, true)]);
+        narrow.find(holds).unwrap_or((Width::Word, false))
     }
 
     /// The bits of an index that the table decodes.

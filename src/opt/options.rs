@@ -6,8 +6,50 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pass {
+    /// Mark data that is never written, and fold loads from it
+    Constants,
+    /// Carry known bits and constants through block parameters
+    KnownBits,
+    /// Remove masks and extensions whose effect is never used
+    DemandedBits,
+    /// Lead paths past branches whose outcome they decide
+    Threading,
+    /// Copy functions for their constant arguments
+    Specialise,
+    /// Inline calls within a translation unit
+    Inline,
+    /// Move constants out of indices into accesses, and share distant bases
+    Addresses,
+    /// Put chains of associative operations into normal order
+    Reassociate,
+    /// Move invariant operations and loads out of loops
+    Hoist,
+    /// Remove loads whose value is in a register
+    Loads,
+    /// Remove stores that are overwritten
+    Stores,
+    /// Keep memory cells in registers through loops
+    Cells,
+    /// Turn short branches into selections
+    IfConvert,
+    /// Unroll loops, fully or by a factor
+    Unroll,
+    /// Replace local arrays by scalars
+    Scalars,
+    /// Step addresses through loops in place of computing them
+    Strength,
+    /// End loops by a pointer in place of a counter
+    ExitTests,
+    /// Merge neighbouring narrow loads and stores
+    Merge,
+    /// Turn loads from constant tables into lookups
+    Lookups,
     /// Divide by constants with multiplies and shifts
     Division,
+    /// Choose the machine's cheaper form of multiplies, masks and selections
+    Combine,
+    /// Split compound conditions into branches
+    Branches,
     /// Move operations to the blocks that use them
     Sink,
 }

@@ -5,8 +5,12 @@ use rayon::prelude::*;
 
 use super::target::Target;
 use super::{Options, Outcome, Pass, Remark, simplify};
+use crate::alias;
 use crate::error::Result;
 use crate::ir::{Function, Line, Module, Op, SymbolId};
+
+/// A smaller program may grow as if it had this many instructions.
+const TINY_PROGRAM: u64 = 4096;
 
 /// A pass over one function. It returns whether the function needs cleaning up.
 pub type FunctionPass = fn(&mut Function, &mut Context) -> bool;
@@ -16,6 +20,7 @@ pub struct Context<'a> {
     pub target: &'a Target,
     /// The module's symbols and data. The bodies of its functions are not to be read.
     pub module: &'a Module,
+    pub aliases: &'a alias::Analysis,
     /// The function's own symbol.
     pub symbol: SymbolId,
     options: &'a Options,
@@ -39,6 +44,16 @@ impl Context<'_> {
         }
     }
 
+    /// Names the pass that the next remarks are from.
+    pub fn begin(&mut self, pass: Pass) {
+        self.pass = pass;
+    }
+
+    /// Whether the user lets the code grow at all.
+    pub fn may_grow(&self) -> bool {
+        self.options.max_growth > 0
+    }
+
     /// Runs `pass` unless it is turned off, and cleans up after it. Returns whether it changed anything.
     pub fn apply(
         &mut self,
@@ -49,7 +64,7 @@ impl Context<'_> {
         if self.options.disabled.contains(&pass) {
             return Ok(false);
         }
-        self.pass = pass;
+        self.begin(pass);
         let changed = run(function, self);
         if cfg!(debug_assertions) {
             let name = &self.module.symbols[self.symbol].name;
@@ -70,16 +85,61 @@ pub struct Program<'a> {
     pub module: &'a mut Module,
     pub target: Target,
     options: &'a Options,
+    mode: alias::Mode,
+    aliases: alias::Analysis,
+    /// The size that the program may grow to.
+    size_limit: u64,
     /// The symbols that the program can reach.
     pub live: SecondaryMap<SymbolId, bool>,
     remarks: Vec<Remark>,
 }
 
 impl<'a> Program<'a> {
-    pub fn new(module: &'a mut Module, target: Target, options: &'a Options) -> Self {
-        let mut program = Self { module, target, options, live: SecondaryMap::new(), remarks: Vec::new() };
+    pub fn new(module: &'a mut Module, target: Target, mode: alias::Mode, options: &'a Options) -> Result<Self> {
+        let (aliases, live, remarks) = (alias::Analysis::new(module, mode), SecondaryMap::new(), Vec::new());
+        let mut program = Self { module, target, options, mode, aliases, size_limit: 0, live, remarks };
         program.find_live_symbols();
-        program
+        program.map(|function, _| {
+            simplify::run(function);
+            Ok(())
+        })?;
+        let size = program.size();
+        program.size_limit = size + size.max(TINY_PROGRAM) * u64::from(options.max_growth) / 100;
+        Ok(program)
+    }
+
+    pub fn is_on(&self, pass: Pass) -> bool {
+        !self.options.disabled.contains(&pass)
+    }
+
+    pub fn remark(&mut self, line: Line, pass: Pass, outcome: Outcome, text: String) {
+        self.remarks.extend((line.number > 0).then_some(Remark { line, pass, outcome, text }));
+    }
+
+    /// Analyses aliases again, as functions have been added or merged.
+    pub fn reanalyse(&mut self) {
+        self.aliases = alias::Analysis::new(self.module, self.mode);
+    }
+
+    /// Roughly how many instructions each live function has.
+    pub fn sizes(&self) -> SecondaryMap<SymbolId, u32> {
+        let mut sizes = SecondaryMap::new();
+        for (id, function) in self.module.functions().filter(|&(id, _)| self.live[id]) {
+            let own = function.nodes().filter(|&node| !self.target.folds_into_access(&function.graph, node));
+            sizes[id] =
+                own.map(|node| self.target.size(function.graph[node].op)).sum::<u32>() + function.blocks.len() as u32;
+        }
+        sizes
+    }
+
+    /// The size of the user's code.
+    fn size(&self) -> u64 {
+        self.sizes().iter().filter(|&(id, _)| !self.module.symbols[id].runtime).map(|(_, &size)| u64::from(size)).sum()
+    }
+
+    /// How many instructions may still be added.
+    pub fn room(&self) -> u32 {
+        u32::try_from(self.size_limit.saturating_sub(self.size())).unwrap_or(u32::MAX)
     }
 
     /// Starts at the program's entry, or at every global symbol if the module has none.
@@ -106,13 +166,20 @@ impl<'a> Program<'a> {
     pub fn map<T: Send>(&mut self, work: impl Fn(&mut Function, &mut Context) -> Result<T> + Sync) -> Result<Vec<T>> {
         let live = self.module.functions_mut().filter(|&(id, _)| self.live[id]);
         let mut bodies: Vec<(SymbolId, Function)> = live.map(|(id, function)| (id, std::mem::take(function))).collect();
-        let (module, target, options) = (&*self.module, &self.target, self.options);
+        let (module, target, aliases, options) = (&*self.module, &self.target, &self.aliases, self.options);
         let results: Vec<(Result<T>, Vec<Remark>)> = bodies
             .par_iter_mut()
             .with_max_len(1)
             .map(|(symbol, function)| {
-                let mut context =
-                    Context { target, module, symbol: *symbol, options, pass: Pass::Sink, remarks: Vec::new() };
+                let mut context = Context {
+                    target,
+                    module,
+                    aliases,
+                    symbol: *symbol,
+                    options,
+                    pass: Pass::Sink,
+                    remarks: Vec::new(),
+                };
                 (work(function, &mut context), context.remarks)
             })
             .collect();
@@ -123,13 +190,9 @@ impl<'a> Program<'a> {
         results.into_iter().collect()
     }
 
-    /// Cleans up every function and applies `passes` to it.
+    /// Applies `passes` to every live function.
     pub fn run(&mut self, passes: &[(Pass, FunctionPass)]) -> Result<()> {
-        self.map(|function, context| {
-            simplify::run(function);
-            context.apply_all(passes, function)
-        })
-        .map(drop)
+        self.map(|function, context| context.apply_all(passes, function)).map(drop)
     }
 
     /// The remarks in the order of the source.

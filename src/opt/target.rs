@@ -17,6 +17,7 @@ struct Timing {
 pub struct Target {
     timings: FxHashMap<Op, Timing>,
     immediates: FxHashMap<Op, ImmediateField>,
+    shifted_adds: Vec<u32>,
     /// How many simple operations issue in a cycle.
     pub width: u32,
     pub memory_ports: u32,
@@ -39,7 +40,7 @@ impl Target {
             .map(|&(op, _)| (op, machine.instruction_for(op).map_or_else(|| spelled_out(op, machine), timing)))
             .collect();
         let mut immediates = FxHashMap::default();
-        let mut memory_ports = 1;
+        let (mut memory_ports, mut shifted_adds) = (1, Vec::new());
         for instruction in machine.instructions.values().filter(|instruction| !instruction.custom) {
             let operations: Vec<Op> = instruction.does.operations().collect();
             match (&operations[..], &instruction.immediates[..]) {
@@ -51,6 +52,10 @@ impl Target {
                 (&[op], &[field]) if op.is_pure() && instruction.inputs == 1 && !field.relative => {
                     immediates.entry(op).or_insert(field);
                 }
+                (&[Op::Shl, Op::Add], []) => {
+                    let graph = &instruction.does.graph;
+                    shifted_adds.extend(graph.iter().filter_map(|(node, _)| graph.as_constant(node)));
+                }
                 _ => {}
             }
         }
@@ -59,6 +64,7 @@ impl Target {
         Self {
             timings,
             immediates,
+            shifted_adds,
             width: machine.slots.min(adders).max(1),
             memory_ports,
             branch_penalty: machine.branch_penalty,
@@ -87,6 +93,21 @@ impl Target {
     /// The issue cycles of `op` on one unit.
     pub fn cost(&self, op: Op) -> u32 {
         self.timing(op).issue
+    }
+
+    /// Roughly how many instructions `op` becomes.
+    pub fn size(&self, op: Op) -> u32 {
+        match op {
+            Op::Call | Op::SystemCall => 4,
+            _ if self.has(op) => self.cost(op).min(1),
+            _ if op.runtime_routine().is_some() => 4,
+            _ => self.cost(op),
+        }
+    }
+
+    /// Whether one instruction shifts a register left by `amount` and adds another.
+    pub fn adds_shifted(&self, amount: u32) -> bool {
+        self.shifted_adds.contains(&amount)
     }
 
     pub fn latency(&self, op: Op) -> u32 {

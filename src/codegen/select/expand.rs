@@ -22,17 +22,6 @@ fn hashed_mask(length: u32, multiplier: u32) -> u32 {
     (!u32::MAX.unbounded_shl(length)).wrapping_mul(multiplier) >> 26
 }
 
-/// How a table is stored: its narrowest entries, and whether they are signed.
-pub fn entry_format(table: Table) -> (Width, bool) {
-    let holds =
-        |&(width, signed): &(Width, bool)| table.entries().iter().all(|&entry| width.extend(entry, signed) == entry);
-    [Width::Byte, Width::Half]
-        .into_iter()
-        .flat_map(|width| [(width, false), (width, true)])
-        .find(holds)
-        .unwrap_or((Width::Word, false))
-}
-
 pub struct Expander<'a, 'g> {
     pub builder: &'a mut Builder<'g>,
     pub rules: &'a Rules,
@@ -103,7 +92,7 @@ impl Expander<'_, '_> {
     }
 
     fn lookup(&mut self, table: Table, index: NodeId) -> NodeId {
-        let (width, signed) = entry_format(table);
+        let (width, signed) = table.format();
         let scale = width as u32;
         let graph = &*self.builder.graph;
         let (index, offset) = Some(graph.base_and_offset(index)).filter(|_| self.owns_operand).unwrap_or((index, 0));

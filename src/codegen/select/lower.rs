@@ -10,7 +10,7 @@ use super::conditions::{Condition, Source};
 use super::rules::{RuleId, base_and_offset};
 use crate::codegen::mir::{Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Place, Routine, Value};
 use crate::codegen::repertoire::Role;
-use crate::codegen::{Backend, Part, frame, frequency};
+use crate::codegen::{Backend, Part, frame};
 use crate::error::Result;
 use crate::ir::{self, BlockId, Graph, Line, Literal, Match, Module, NodeId, Op};
 
@@ -62,7 +62,7 @@ pub fn lower(backend: &Backend, module: &Module, selection: &Selection) -> Resul
     for node in function.nodes().filter(|&node| graph[node].op == Op::CallHigh) {
         lowering.high_words[graph[node].args[0]] = Some(node);
     }
-    let frequencies = frequency::estimate(function, &selection.cfg, &selection.loops);
+    let frequencies = crate::ir::frequencies(function, &selection.cfg, &selection.loops, |_| None);
     for &id in selection.cfg.reverse_postorder() {
         lowering.routine.blocks[id] = lowering.block(id, &frequencies[id])?;
     }
@@ -70,7 +70,7 @@ pub fn lower(backend: &Backend, module: &Module, selection: &Selection) -> Resul
 }
 
 impl Lowering<'_> {
-    fn block(&mut self, id: BlockId, frequencies: &frequency::Frequencies) -> Result<Block> {
+    fn block(&mut self, id: BlockId, frequencies: &crate::ir::Frequencies) -> Result<Block> {
         let (selection, graph) = (self.selection, self.graph);
         let source = &selection.function.blocks[id];
         let mut block = Block {

@@ -22,7 +22,7 @@ pub use cost::Cost;
 use cover::Pick;
 use cranelift_entity::SecondaryMap;
 use expand::Expander;
-pub use expand::{Routines, entry_format};
+pub use expand::Routines;
 pub use lower::lower;
 pub use lr::ParseTable;
 pub use rules::{Rules, base_and_offset, price};

@@ -3,10 +3,7 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::ir::{BlockId, Cfg, Exit, Function, LoopId, Loops, Op};
-
-/// How many times a loop is taken to run, each time that it is entered.
-const TRIPS: f32 = 10.0;
+use super::{BlockId, Cfg, Exit, Function, LoopId, Loops, Op};
 
 /// Runs for each call of the function.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +12,20 @@ pub struct Frequencies {
     pub edges: SmallVec<[f32; 2]>,
 }
 
-pub fn estimate(function: &Function, cfg: &Cfg, loops: &Loops) -> SecondaryMap<BlockId, Frequencies> {
+impl Frequencies {
+    /// How many times a loop whose count is not known is taken to run, each time that it is entered.
+    pub const USUAL_TRIPS: f32 = 10.0;
+}
+
+/// `known_trips` gives a loop's count where the caller knows it.
+pub fn frequencies(
+    function: &Function,
+    cfg: &Cfg,
+    loops: &Loops,
+    known_trips: impl Fn(LoopId) -> Option<u32>,
+) -> SecondaryMap<BlockId, Frequencies> {
+    let mut trips: SecondaryMap<LoopId, f32> = SecondaryMap::new();
+    loops.iter().for_each(|(id, _)| trips[id] = known_trips(id).map_or(Frequencies::USUAL_TRIPS, |count| count as f32));
     let traps = |block: BlockId| function.blocks[block].exit == Exit::Trap;
     let left_by =
         |from: BlockId, to: BlockId| loops.enclosing(from).take_while(|&around| !loops.contains(around, to)).last();
@@ -30,15 +40,16 @@ pub fn estimate(function: &Function, cfg: &Cfg, loops: &Loops) -> SecondaryMap<B
     let mut found: SecondaryMap<BlockId, Frequencies> = SecondaryMap::new();
     found[Function::ENTRY].block = 1.0;
     for &from in cfg.reverse_postorder() {
-        let here = (found[from].block * if loops.headed_by(from).is_some() { TRIPS } else { 1.0 }).clamp(1e-9, 1e12);
+        let here = (found[from].block * loops.headed_by(from).map_or(1.0, |id| trips[id])).clamp(1e-9, 1e12);
         found[from].block = here;
         let successors = cfg.successors(from);
         // A loop's exits share what entered it; the other edges share the rest by their odds.
         let fixed = |to: BlockId| match left_by(from, to) {
             _ if traps(to) => Some(here / 1000.0),
-            Some(left) => {
-                Some((found[loops[left].header].block / TRIPS / exits[left] as f32).min(here / successors.len() as f32))
-            }
+            Some(left) => Some(
+                (found[loops[left].header].block / trips[left] / exits[left] as f32)
+                    .min(here / successors.len() as f32),
+            ),
             None => None,
         };
         let shares: SmallVec<[Option<f32>; 2]> =
