@@ -23,7 +23,6 @@ impl BlockGraph {
     pub fn new(
         function: &Function,
         operations: &[NodeId],
-        aliases: &Aliases,
         use_counts: &SecondaryMap<NodeId, u32>,
         role: impl Fn(NodeId) -> Role,
     ) -> Self {
@@ -50,10 +49,15 @@ impl BlockGraph {
             role: role(node),
             live_out: use_counts[node] > uses_inside[&node],
         }));
-        for (earlier, later) in aliases.order(graph, operations) {
-            nodes[vertices[&later] as usize].follows.push(vertices[&earlier]);
-        }
         Self { nodes, origins, first_operation }
+    }
+
+    /// Adds the edges of memory order, as they are in `function`.
+    pub fn order(&mut self, function: &Function, aliases: &Aliases) {
+        let vertices: FxHashMap<NodeId, Vertex> = self.origins.iter().copied().zip(0..).collect();
+        for (earlier, later) in aliases.order(&function.graph, &self.origins[self.first_operation as usize..]) {
+            self.nodes[vertices[&later] as usize].follows.push(vertices[&earlier]);
+        }
     }
 }
 

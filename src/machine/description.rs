@@ -45,6 +45,7 @@ pub(super) fn core(document: &Document) -> Result<Machine> {
         memory: memory_system(&root)?,
         elf_machine: root.number("elf_machine", 0..=u16::MAX.into())?.unwrap_or(0) as u16,
         free_spaces,
+        custom_unit: extension.get("unit")?,
         custom_overhead: extension.number("overhead", 0..=MAX_CYCLES)?.unwrap_or(0),
         source: document.unbundled.clone(),
     })

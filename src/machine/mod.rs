@@ -12,6 +12,7 @@ mod latency;
 mod layout;
 mod model;
 mod operand;
+mod quote;
 mod syntax;
 
 use std::path::Path;
@@ -25,6 +26,7 @@ pub use model::{
     UnitId,
 };
 pub use operand::Role;
+pub use quote::Quote;
 pub use syntax::{Piece, Syntax};
 
 use crate::error::Result;

@@ -163,6 +163,8 @@ pub struct Machine {
     pub free_spaces: Vec<FreeSpace>,
     /// Cycles that the core adds to a custom instruction's own.
     pub custom_overhead: u32,
+    /// The name of the unit that runs custom instructions, unless each has its own.
+    pub custom_unit: Option<String>,
     /// What its files say beyond the bundled machine that they extend.
     pub(super) source: toml::Table,
 }

@@ -15,7 +15,8 @@ pub fn write_dot(module: &Module, analysis: &Analysis) -> String {
         let (aliases, use_counts) = (analysis.of(function), function.use_counts());
         let role = |node: NodeId| if function.graph[node].op.is_pure() { Role::Pure } else { Role::Forbidden };
         for (id, block) in function.blocks.iter().filter(|(_, block)| !block.nodes.is_empty()) {
-            let graph = BlockGraph::new(function, &block.nodes, &aliases, &use_counts, role);
+            let mut graph = BlockGraph::new(function, &block.nodes, &use_counts, role);
+            graph.order(function, &aliases);
             let name = quoted(&format!("{} {id}", module.symbols[symbol].name));
             lines.push(format!("  subgraph cluster_{first} {{\n    label={name};\n    node [block={name}];"));
             for vertex in 0..graph.nodes.len() as Vertex {
