@@ -1,6 +1,7 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
 mod enumerate;
+mod export;
 mod fit;
 pub mod workload;
 
@@ -33,6 +34,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Enumerate(enumerate::Arguments),
+    Export(export::Arguments),
     Fit(fit::Arguments),
 }
 
@@ -57,6 +59,7 @@ pub fn main() -> ExitCode {
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Enumerate(arguments) => enumerate::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
         Command::Fit(arguments) => fit::run(arguments),
     }
 }

@@ -20,7 +20,7 @@ pub use processor::{Core, Energy, cache_area, energy, port_area};
 pub use unit::{Design, MemoryPort, Output, Pin, Timing, Unit};
 
 use crate::ir::{Formula, Gates};
-use netlist::Logic;
+use netlist::{Logic, Netlist};
 
 /// What some logic costs.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -39,13 +39,17 @@ impl Estimate {
 
 /// The bare logic of `formula`, whose immediates have `immediate_bits` bits: no registers, decoder or memory.
 pub fn estimate(formula: &Formula, immediate_bits: &[u8]) -> Estimate {
-    let immediates: Vec<_> = immediate_bits.iter().map(|&bits| Immediate { bits, signed: false, shift: 0 }).collect();
-    Bill::of(&Logic::of(formula, &immediates).netlist, &[]).estimate()
+    Bill::of(&netlist_of(formula, immediate_bits), &[]).estimate()
 }
 
-/// The pipeline stages that `formula` needs when `logic_ns` of each cycle is left for it. A load takes two.
-pub fn stages(formula: &Formula, immediates: &[Immediate], logic_ns: f64) -> u32 {
-    pipeline::stages(&mut Logic::of(formula, immediates).netlist, logic_ns)
+/// The pipeline stages that `formula` needs when `logic_ns` of each cycle is left for it.
+pub fn stages(formula: &Formula, immediate_bits: &[u8], logic_ns: f64) -> u32 {
+    pipeline::stages(&mut netlist_of(formula, immediate_bits), logic_ns)
+}
+
+fn netlist_of(formula: &Formula, immediate_bits: &[u8]) -> Netlist {
+    let immediates: Vec<_> = immediate_bits.iter().map(|&bits| Immediate { bits, signed: false, shift: 0 }).collect();
+    Logic::of(formula, &immediates).netlist
 }
 
 #[cfg(test)]

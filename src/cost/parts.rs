@@ -29,6 +29,10 @@ parts! {
     And,
     /// The same after another gate, with which it can form a compound cell.
     ChainedAnd,
+    /// One bit of an AND of many bits with the same one.
+    Masking,
+    /// The same with no logic before it. The select is then the slowest signal, and synthesis spends area on it.
+    WireMasking,
     Xor,
     ChainedXor,
     Mux,
@@ -113,18 +117,26 @@ impl Parts {
             [0, 1]
                 .map(|index| uses(parts[index], counts[index], u8::from(among != 0 && (counts[1] > 0) == (index == 1))))
         };
-        let ands = [Part::And, Part::ChainedAnd];
         let tail: Uses = match cell.kind {
             Kind::Source(Source::Selected(_)) => smallvec![uses(Part::Decoder, 1, 1)],
             Kind::Source(_) | Kind::Load => Uses::new(),
             Kind::Gate(gate) => {
-                let chains = |kind| matches!(kind, Kind::Gate(_) | Kind::Mux);
-                let parts = if gate == Gate::Xor { [Part::Xor, Part::ChainedXor] } else { ands };
                 let repeats = |index: usize| {
                     cell.operands[index].windows(2).filter(|pair| pair[0] == pair[1] && !pair[0].is_constant()).count()
                 };
-                let [plain, chained] = split(parts, cell.live, follows(0, chains) | follows(1, chains));
-                smallvec![plain, chained, fanout(1 + repeats(0).max(repeats(1)) as u32)]
+                let after = |chains| follows(0, chains) | follows(1, chains);
+                let after_gate = after(|kind| matches!(kind, Kind::Gate(_) | Kind::Mux));
+                let readers = 1 + repeats(0).max(repeats(1)) as u32;
+                let [plain, chained] = match gate {
+                    Gate::Xor => split([Part::Xor, Part::ChainedXor], cell.live, after_gate),
+                    _ if readers > 1 && 2 * readers > cell.live.count_ones() => split(
+                        [Part::WireMasking, Part::Masking],
+                        cell.live,
+                        after(|kind| !matches!(kind, Kind::Source(_))),
+                    ),
+                    _ => split([Part::And, Part::ChainedAnd], cell.live, after_gate),
+                };
+                smallvec![plain, chained, fanout(readers)]
             }
             Kind::Mux => {
                 let (full, chains) = (variable(0) & variable(1), |kind| kind == Kind::Mux);

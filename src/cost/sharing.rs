@@ -9,7 +9,7 @@ use itertools::Itertools;
 
 use super::netlist::{Bit, Bits, Cell, CellId, Kind, Logic, Netlist};
 use super::parts::Parts;
-use super::{Library, Unit};
+use super::{Design, Library, Unit};
 
 /// A smaller cell cannot pay for a multiplexer and its select.
 const MIN_GATES: f64 = 80.0;
@@ -32,7 +32,12 @@ impl Sharing {
 }
 
 /// The smallest unit that `merge` is found to make.
-pub(super) fn smallest(logic: &[Logic], logic_ns: f64, merge: impl Fn(&Sharing) -> Option<Unit>) -> Option<Unit> {
+pub(super) fn smallest(
+    designs: &[Design],
+    logic: &[Logic],
+    logic_ns: f64,
+    merge: impl Fn(&Sharing) -> Option<Unit>,
+) -> Option<Unit> {
     let mut sharing = Sharing::default();
     let mut best = merge(&sharing)?;
     if logic.len() < 2 {
@@ -43,8 +48,10 @@ pub(super) fn smallest(logic: &[Logic], logic_ns: f64, merge: impl Fn(&Sharing) 
     let mut tries = WORK / best.netlist.cells.len();
     let cell = |(instruction, id): Member| &logic[instruction].netlist.cells[id];
     for member in candidates(logic) {
-        let fits =
-            |group: &[Member]| alike(cell(group[0]), cell(member)) && group.iter().all(|other| other.0 != member.0);
+        let fits = |group: &[Member]| {
+            alike(cell(group[0]), cell(member))
+                && group.iter().all(|other| other.0 != member.0 && designs[other.0].slot == designs[member.0].slot)
+        };
         let groups = (0..sharing.0.len()).filter(|&group| fits(&sharing.0[group]));
         let nearest = groups.sorted_by_key(|&group| {
             Reverse(sharing.0[group].iter().map(|&other| likeness(logic, other, member)).max())

@@ -71,7 +71,7 @@ fn single(op: Op) -> Formula {
 }
 
 fn unit_of(formulas: &[Formula], latency: u32) -> Unit {
-    let designs = formulas.iter().map(|does| Design { does, immediates: vec![IMMEDIATE], latency });
+    let designs = formulas.iter().map(|does| Design { does, immediates: vec![IMMEDIATE], latency, slot: 0 });
     Unit::new(&designs.collect::<Vec<_>>(), 2.8)
 }
 

@@ -18,6 +18,8 @@ pub struct Design<'f> {
     pub does: &'f Formula,
     pub immediates: Vec<Immediate>,
     pub latency: u32,
+    /// Only instructions of the same slot, which never issue together, may share an operator.
+    pub slot: u32,
 }
 
 /// A connection to memory, which serves one access of each instruction that makes one in that stage.
@@ -80,7 +82,8 @@ impl Unit {
     pub fn new(designs: &[Design], logic_ns: f64) -> Self {
         let mut empty = Self::default();
         let logic: Vec<Logic> = designs.iter().map(|design| empty.admit(design, logic_ns)).collect();
-        sharing::smallest(&logic, logic_ns, |sharing| Merger::merge(empty.clone(), &logic, sharing)).unwrap_or(empty)
+        sharing::smallest(designs, &logic, logic_ns, |sharing| Merger::merge(empty.clone(), &logic, sharing))
+            .unwrap_or(empty)
     }
 
     pub fn bill(&self) -> Bill {

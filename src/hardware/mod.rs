@@ -1,11 +1,17 @@
 //! From an extension to hardware: Verilog, adapters for real cores, and descriptions for other tools.
 
+mod adapters;
+mod coredsl;
+mod export;
 mod extension;
 mod fit;
+mod header;
 mod port;
+mod statements;
 mod verilog;
 mod yosys;
 
+pub use export::{Export, Target, export};
 pub use fit::{Fit, fit};
 pub use port::Port;
 pub use verilog::Fabric;

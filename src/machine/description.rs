@@ -41,7 +41,7 @@ pub(super) fn core(document: &Document) -> Result<Machine> {
         branch_penalty: root.number("branch_penalty", 0..=MAX_CYCLES)?.unwrap_or(0),
         clock_ns,
         logic_ns,
-        base_area: Gates(root.require_number("area", 1..=u32::MAX)?.into()),
+        base_area: Gates(root.number("area", 1..=u32::MAX)?.map_or(0, u64::from)),
         memory: memory_system(&root)?,
         elf_machine: root.number("elf_machine", 0..=u16::MAX.into())?.unwrap_or(0) as u16,
         free_spaces,

@@ -8,7 +8,6 @@ use super::document::Section;
 use super::free_space::Request;
 use super::operand::{Operands, Role};
 use super::{Encoding, ImmediateField, Instruction, Machine, Meaning, Syntax, Unit, UnitId, layout, parse_formula};
-use crate::cost;
 use crate::error::{Error, Result};
 use crate::ir::{Formula, Gates, Table};
 
@@ -249,7 +248,7 @@ impl<'a> Draft<'a> {
                     .at("area", error.remedy("add custom = true, or count it in the machine's `area`")));
             }
             Some(stated) => Gates(stated.into()),
-            None if self.custom => cost::estimate(&self.does, &immediate_bits).area,
+            None if self.custom => machine.cost_alone(&self.does, &self.operands.immediates, stages).area,
             None => Gates(0),
         };
         let syntax = match self.source("syntax").get::<String>("syntax")? {

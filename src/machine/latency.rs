@@ -15,7 +15,8 @@ impl Machine {
             (cost::estimate(logic, immediate_bits).delay_ns / self.logic_ns).ceil().min(MAX_CYCLES.into()) as u32
         };
         let contained = does.operations().filter_map(|op| self.instruction_for(op)).map(|base| base.stages).max();
-        let mut latency = (cycles(does).max(1) + self.custom_overhead).max(contained.unwrap_or(1));
+        let stages = if does.is_pure() { cost::stages(does, immediate_bits, self.logic_ns) } else { cycles(does) };
+        let mut latency = (stages.clamp(1, MAX_CYCLES) + self.custom_overhead).max(contained.unwrap_or(1));
 
         // How many loads in a row lead to each node.
         let mut depths: Vec<u32> = Vec::with_capacity(does.graph.len());

@@ -1,5 +1,6 @@
 //! Machine descriptions: reading and checking them, and encoding and decoding their instructions.
 
+mod area;
 mod checks;
 mod description;
 mod document;
@@ -17,6 +18,7 @@ mod syntax;
 
 use std::path::Path;
 
+pub use area::ExtensionArea;
 pub use does::{Meaning, formula_tables, formula_text, parse_formula};
 pub use encoding::{Encoding, Field, Pattern};
 pub use extension::CustomInstruction;
@@ -60,6 +62,10 @@ impl Machine {
         let mut machine = description::core(document)?;
         instructions::add_all(&mut machine, &root)?;
         checks::check(&machine, &root)?;
+        if !root.has("area") {
+            machine.base_area = machine.derived_core_area();
+        }
+        machine.base_area += machine.cache_area();
         Ok(machine)
     }
 }

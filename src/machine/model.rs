@@ -122,7 +122,7 @@ pub struct Instruction {
     pub stages: u32,
     /// Cycles lost when it jumps.
     pub branch_penalty: u32,
-    /// Of one copy of a custom instruction's logic; 0 for the others.
+    /// Of a unit that holds one copy of a custom instruction and nothing else; 0 for the others.
     pub area: Gates,
     /// How many copies of that logic there are.
     pub copies: u32,
@@ -152,7 +152,7 @@ pub struct Machine {
     pub clock_ns: f64,
     /// The part of a cycle that is left for an instruction's own logic.
     pub logic_ns: f64,
-    /// Without the custom instructions.
+    /// With the caches, and without the custom instructions.
     pub base_area: Gates,
     pub memory: MemorySystem,
     /// Register `n` can always be named as this and `n`.
@@ -170,11 +170,6 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// The area that the custom instructions add.
-    pub fn extension_area(&self) -> Gates {
-        self.instructions.values().map(|instruction| Gates(instruction.area.0 * u64::from(instruction.copies))).sum()
-    }
-
     pub fn find(&self, name: &str) -> Option<InstructionId> {
         self.instructions.iter().find(|(_, instruction)| instruction.name == name).map(|(id, _)| id)
     }

@@ -151,10 +151,9 @@ impl Lowering<'_> {
             Op::Add => netlist.sum(Terms::unsigned(a).plus(Terms::unsigned(b)), 33),
             Op::Mul => netlist.long_product(a, b, signed_high)[..32].into(),
             Op::Load { width, signed } => {
-                let data = netlist.cell(Kind::Load, vec![a.into(), constant(width as u64, 2)], width.bits() as usize);
-                if accesses.iter().all(|access| access.load != data[0].cell()) {
-                    accesses.push(Access { width, address: a.into(), load: data[0].cell(), stored: Bits::new() });
-                }
+                let operands = vec![a.into(), constant(accesses.len() as u64, 16)];
+                let data = netlist.cell(Kind::Load, operands, width.bits() as usize);
+                accesses.push(Access { width, address: a.into(), load: data[0].cell(), stored: Bits::new() });
                 resized(&data, 32, signed)
             }
             Op::Store(width) => {

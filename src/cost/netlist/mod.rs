@@ -145,7 +145,7 @@ pub enum Kind {
     },
     /// `(index)`.
     Rom(Table),
-    /// `(address, size)`: the data comes a cycle later.
+    /// `(address, number of the access)`: the data comes a cycle later.
     Load,
 }
 

@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 
 /// Comes before the user's flags. What only newer clangs refuse in old C stays a warning, and the clock stands still,
 /// so that the same sources give the same program.
-const DEFAULTS: [&str; 13] = [
+const DEFAULTS: [&str; 14] = [
     "-Wno-unknown-warning-option",
     "-Wno-unused-command-line-argument",
     "-Wno-error=implicit-function-declaration",
@@ -28,6 +28,7 @@ const DEFAULTS: [&str; 13] = [
     "-Wno-error=return-type",
     "-Wno-error=return-mismatch",
     "-Wno-builtin-macro-redefined",
+    "-D__OPSMITH__=1",
     "-D__DATE__=\"Jan  1 1970\"",
     "-D__TIME__=\"00:00:00\"",
     "-D__TIMESTAMP__=\"Thu Jan  1 00:00:00 1970\"",

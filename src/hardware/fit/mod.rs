@@ -5,10 +5,12 @@ mod samples;
 
 use rayon::prelude::*;
 
+use super::extension::Extension;
 use super::verilog::{self, Fabric};
 use super::yosys::Yosys;
 use crate::cost::{Counts, Flow, Library, Part, Price};
 use crate::error::Result;
+use crate::machine::Machine;
 
 /// How strongly a price is drawn to its old one. It settles those that few samples have a say in.
 const PULL: f64 = 0.3;
@@ -27,8 +29,10 @@ pub struct Fit {
 /// Fits the prices to `count` samples, and calls `progress` as each is synthesised.
 pub fn fit(flow: &Flow, count: u64, progress: impl Fn() + Sync) -> Result<Fit> {
     let yosys = Yosys::find(flow)?;
+    let base = Machine::load(Machine::DEFAULT)?;
     let measure = |number| {
-        let extension = samples::sample(number);
+        let machine = samples::sample(&base, number)?;
+        let extension = Extension::of(&machine, &[])?;
         let unit = extension.unit();
         let (bill, measured) = (unit.bill(), yosys.measure(&verilog::module(&extension, &unit, Fabric::Cells))?);
         progress();

@@ -3,26 +3,24 @@
 use fastrand::Rng;
 
 use crate::cost::netlist::positions;
-use crate::cost::{self, Immediate};
-use crate::hardware::extension::{Custom, Extension};
+use crate::error::Result;
 use crate::ir::{Builder, Formula, Graph, NodeId, Op, Table};
+use crate::machine::{CustomInstruction, ImmediateField, Machine};
 
-const LOGIC_NS: f64 = 2.8;
-const IMMEDIATE: Immediate = Immediate { bits: 5, signed: false, shift: 0 };
+const IMMEDIATE: ImmediateField = ImmediateField { bits: 5, signed: false, shift: 0, relative: false };
 
 /// The sample of this number: mostly one instruction without registers, sometimes pipelined, sometimes several.
-pub(super) fn sample(number: u64) -> Extension {
+pub(super) fn sample(base: &Machine, number: u64) -> Result<Machine> {
     let mut random = Rng::with_seed(number);
     let count = if number % 16 == 15 { 4 } else { 1 };
-    let mut instructions: Vec<Custom> = (0..count).map(|index| instruction(&mut random, index)).collect();
+    let mut instructions: Vec<CustomInstruction> = (0..count).map(|index| instruction(&mut random, index)).collect();
     if number % 8 == 3 {
-        let custom = &mut instructions[0];
-        custom.latency = cost::stages(&custom.does, &[IMMEDIATE], LOGIC_NS).max(2);
+        instructions[0].stages = Some(base.latency_of(&instructions[0].does, &[IMMEDIATE.bits]).max(2));
     }
-    Extension { name: format!("sample {number}"), logic_ns: LOGIC_NS, instructions }
+    base.extended_with(&instructions)
 }
 
-fn instruction(random: &mut Rng, index: u64) -> Custom {
+fn instruction(random: &mut Rng, index: u64) -> CustomInstruction {
     let mut graph = Graph::default();
     let mut maker =
         Maker { builder: Builder::new(&mut graph), random, inputs: 0, values: Vec::new(), multiplied: false };
@@ -31,19 +29,9 @@ fn instruction(random: &mut Rng, index: u64) -> Custom {
         last = maker.step(last);
         maker.values.push(last);
     }
-    let inputs = usize::from(maker.inputs);
-    let field = |mask: u64| positions(mask).map(|bit| bit as u32).collect();
-    Custom {
-        name: format!("op{index}"),
-        does: Formula::new(&graph, &[last], &[]),
-        latency: 1,
-        word_bits: 32,
-        mask: 0x0600_707f,
-        code: 0x0b | index << 12,
-        inputs: vec![Vec::new(); inputs],
-        immediates: vec![(IMMEDIATE, field(0xf800_0000))],
-        ..Custom::default()
-    }
+    let does = Formula::new(&graph, &[last], &[]);
+    let immediates = does.graph.iter().filter(|(_, node)| node.op == Op::Immediate(0)).map(|_| IMMEDIATE).collect();
+    CustomInstruction { name: format!("op{index}"), does, immediates, stages: Some(1), ..CustomInstruction::default() }
 }
 
 struct Maker<'a> {

@@ -11,7 +11,7 @@ use crate::hardware::extension::Extension;
 use crate::ir::Table;
 
 pub(super) struct Writer<'a> {
-    pub extension: &'a Extension,
+    pub extension: &'a Extension<'a>,
     pub signals: &'a Signals<'a>,
     pub fabric: Fabric,
     pub lines: Vec<String>,
@@ -54,12 +54,16 @@ impl Writer<'_> {
         };
         Some(match cell.kind {
             Kind::Source(Source::Selected(index)) => {
-                let custom = &self.extension.instructions[index];
-                format!("valid && (insn & {word_bits}'h{:08x}) == {word_bits}'h{:08x}", custom.mask, custom.code)
+                let fixed = self.extension.instructions[index].encoding.fixed;
+                format!(
+                    "valid && (insn & {word_bits}'h{:08x}) == {word_bits}'h{:08x}",
+                    fixed.mask,
+                    fixed.bits & fixed.mask
+                )
             }
             Kind::Source(Source::Immediate { instruction, index }) => {
-                let (_, field) = &self.extension.instructions[instruction].immediates[usize::from(index)];
-                selection("insn", word_bits, positions(cell.live).map(|position| field[position]))
+                let field = &self.extension.instructions[instruction].encoding.immediates[usize::from(index)];
+                selection("insn", word_bits, positions(cell.live).map(|position| field.0[position].into()))
             }
             Kind::Source(_) | Kind::Load => return None,
             Kind::Gate(Gate::And) => format!("{} & {}", live(0), live(1)),

@@ -5,18 +5,19 @@ mod signals;
 
 use itertools::Itertools;
 
-use super::extension::{Extension, output_name};
+use super::extension::Extension;
 use crate::cost::netlist::{Kind, Source, resized};
 use crate::cost::{Pin, Unit};
+use crate::machine::Role;
 use cells::Writer;
 use signals::Signals;
-pub(super) use signals::{range, selection};
+pub(super) use signals::range;
 
 /// The name of the module.
 pub(super) const TOP: &str = "opsmith_unit";
 
 /// What the Verilog will be built from. It decides how a pipelined multiplier is written.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Fabric {
     /// Standard cells: the adder tree is written out with its registers inside, so each stage meets the clock as it is.
     #[default]
@@ -51,7 +52,7 @@ pub(super) fn output(pin: Pin, unit: &Unit) -> Terminal {
     match pin {
         Pin::Accepted => terminal("accepted", 1),
         Pin::Done { latency } => terminal(format!("done_{latency}"), 1),
-        Pin::Result { latency, index } => terminal(format!("{}_{latency}", output_name(index)), 32),
+        Pin::Result { latency, index } => terminal(format!("{}_{latency}", Role::Output(index as u8)), 32),
         Pin::Request(port) => {
             terminal(format!("mem{port}_{}", if unit.ports[port].store { "write" } else { "read" }), 1)
         }
@@ -125,9 +126,10 @@ fn port_list(extension: &Extension, unit: &Unit) -> String {
 }
 
 fn preamble(extension: &Extension, unit: &Unit) -> String {
-    let mut lines = vec![format!("The custom instructions of {}, written by opsmith.", extension.name), String::new()];
+    let mut lines =
+        vec![format!("The custom instructions of {}, written by opsmith.", extension.title()), String::new()];
     for custom in &extension.instructions {
-        lines.push(format!("  - {} (latency {}): {}", custom.name, custom.latency, custom.text));
+        lines.push(format!("  - {} (latency {}): {}", custom.name, custom.stages, custom.meaning()));
     }
     lines.extend(
         [

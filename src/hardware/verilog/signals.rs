@@ -44,9 +44,11 @@ impl<'u> Signals<'u> {
             let low = |width: usize| u64::MAX >> (64 - width);
             let (name, outputs) = match cell.kind {
                 Kind::Source(Source::Register(index)) => (format!("rs{}", index + 1), low(32)),
-                Kind::Source(Source::Selected(index)) => (format!("is_{}", extension.instructions[index].name), 1),
+                Kind::Source(Source::Selected(index)) => {
+                    (format!("is_{}", extension.instructions[index].identifier), 1)
+                }
                 Kind::Source(Source::Immediate { instruction, index }) => {
-                    (format!("imm{}_{}", index + 1, extension.instructions[instruction].name), cell.live)
+                    (format!("imm{}_{}", index + 1, extension.instructions[instruction].identifier), cell.live)
                 }
                 Kind::Source(Source::Loaded(port)) => (format!("mem{port}_rdata"), low(32)),
                 Kind::Source(Source::Core) | Kind::Load => unreachable!("an extension has no such cell"),
@@ -86,7 +88,7 @@ struct Located<'n> {
 }
 
 /// The given bits, lowest first, of the vector `name`.
-pub(in crate::hardware) fn selection(name: &str, width: u32, bits: impl IntoIterator<Item = u32>) -> String {
+pub(super) fn selection(name: &str, width: u32, bits: impl IntoIterator<Item = u32>) -> String {
     let located = |bit: u32| Located { at: Some((name, width as usize, bit as usize)), inverted: false };
     concatenation(&bits.into_iter().map(located).collect_vec())
 }

@@ -1,0 +1,109 @@
+//! What a machine and its extension take in area, and a run in energy.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use super::{ImmediateField, Instruction, InstructionId, Machine};
+use crate::cost::{self, Design, Energy, Estimate};
+use crate::ir::{Formula, Gates};
+
+/// What an extension adds to its base machine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ExtensionArea {
+    /// Logic, tables, pipeline registers, decoder and result multiplexers, with operators shared.
+    pub unit: Gates,
+    /// Register-file ports beyond those of the base machine.
+    pub ports: Gates,
+}
+
+fn design<'f>(does: &'f Formula, immediates: &[ImmediateField], latency: u32) -> Design<'f> {
+    let shape = |&ImmediateField { bits, signed, shift, .. }: &ImmediateField| cost::Immediate { bits, signed, shift };
+    Design { does, immediates: immediates.iter().map(shape).collect(), latency, slot: 0 }
+}
+
+impl Machine {
+    /// The cost of a unit that holds just this instruction, in `stages` stages.
+    pub fn cost_alone(&self, does: &Formula, immediates: &[ImmediateField], stages: u32) -> Estimate {
+        cost::Unit::new(&[design(does, immediates, stages)], self.logic_ns).estimate()
+    }
+
+    /// `instruction` as the cost model builds it. Instructions that can issue together share no operator.
+    pub fn design_of<'i>(&self, instruction: &'i Instruction) -> Design<'i> {
+        let slot = if self.slots == 1 { 0 } else { instruction.unit.as_u32() };
+        Design { slot, ..design(&instruction.does, &instruction.immediates, instruction.stages) }
+    }
+
+    /// The area that the custom instructions add.
+    pub fn extension_area(&self) -> Gates {
+        let ExtensionArea { unit, ports } = self.extension_area_by_part();
+        unit + ports
+    }
+
+    pub fn extension_area_by_part(&self) -> ExtensionArea {
+        let custom = self.instructions.values().filter(|instruction| instruction.custom);
+        let groups = custom.into_group_map_by(|instruction| (self.design_of(instruction).slot, instruction.copies));
+        let unit =
+            groups.iter().map(|(&(_, copies), group)| Gates(self.shared_area(group).0 * u64::from(copies))).sum();
+        let ([reads, writes], [base_reads, base_writes]) = (self.ports(true), self.ports(false));
+        ExtensionArea {
+            unit,
+            ports: cost::port_area(self.registers.len() as u32, reads - base_reads, writes - base_writes),
+        }
+    }
+
+    /// The instructions' own areas, which a file may state, scaled by what building them as one unit saves.
+    fn shared_area(&self, group: &[&Instruction]) -> Gates {
+        let designs = group.iter().map(|instruction| self.design_of(instruction)).collect_vec();
+        let area = |designs: &[Design]| cost::Unit::new(designs, self.logic_ns).estimate().area.0 as f64;
+        let saving = if designs.len() == 1 { 1.0 } else { area(&designs) / designs.chunks(1).map(area).sum::<f64>() };
+        let stated: Gates = group.iter().map(|instruction| instruction.area).sum();
+        Gates((stated.0 as f64 * saving).round() as u64)
+    }
+
+    /// The most registers that one bundle can read, and write.
+    fn ports(&self, with_custom: bool) -> [u32; 2] {
+        let operands: [fn(&Instruction) -> usize; 2] = [|it| it.inputs, |it| it.does.outputs.len()];
+        operands.map(|count| {
+            let demands = self.units.iter().flat_map(|(id, unit)| {
+                let own = self.instructions.values().filter(|it| it.unit == id && (with_custom || !it.custom));
+                std::iter::repeat_n(own.map(count).max().unwrap_or(0), unit.count as usize)
+            });
+            demands.k_largest(self.slots as usize).sum::<usize>() as u32
+        })
+    }
+
+    /// The area of the core without caches or custom instructions, from its slots, units and registers.
+    pub fn derived_core_area(&self) -> Gates {
+        let units = self.units.iter().filter_map(|(id, unit)| {
+            let own = self.instructions.values().filter(|instruction| instruction.unit == id && !instruction.custom);
+            let designs = own.map(|instruction| self.design_of(instruction)).collect_vec();
+            (!designs.is_empty()).then_some((unit.count, designs))
+        });
+        let ([read_ports, write_ports], registers) = (self.ports(false), self.registers.len() as u32);
+        cost::Core {
+            slots: self.slots,
+            registers,
+            read_ports,
+            write_ports,
+            units: units.collect(),
+            logic_ns: self.logic_ns,
+        }
+        .area()
+    }
+
+    pub fn cache_area(&self) -> Gates {
+        let caches = [self.memory.instruction_cache, self.memory.data_cache].into_iter().flatten();
+        caches.map(|cache| cost::cache_area(cache.bytes, cache.line_bytes, cache.ways)).sum()
+    }
+
+    /// An estimate for a run of `cycles` that executed each instruction so many times.
+    pub fn energy(&self, cycles: u64, executions: impl IntoIterator<Item = (InstructionId, u64)>) -> Energy {
+        let used = executions.into_iter().filter(|&(_, count)| count > 0).map(|(id, count)| {
+            let Instruction { does, immediates, stages, inputs, .. } = &self.instructions[id];
+            // An access to the register file switches one path through each port, not the whole port.
+            let ports = cost::port_area(u32::from(self.register_bits()), *inputs as u32, does.outputs.len() as u32);
+            (self.cost_alone(does, immediates, *stages).area + ports, count)
+        });
+        cost::energy(self.base_area + self.extension_area(), self.clock_ns, cycles, used)
+    }
+}
