@@ -44,6 +44,10 @@ impl Writer<'_> {
             self.blocks[0] = "block0(a, b, c):\nskew = and c, 4\nodd = and c, 3\nshift = select skew, odd, 0\npointer = add @out, shift\n".into();
         }
         (0..VARIABLES).for_each(|index| self.assign(index, ["a", "b"][index as usize % 2]));
+        for word in 0..8 {
+            let address = self.with("add", "slot1", 4 * word);
+            self.line(format!("store32 {address}, a"));
+        }
         self.statements(statements, 3);
         let sum = (0..VARIABLES).fold("0".to_owned(), |sum, index| {
             let (value, turned) = (self.variable(index), self.op("rotr", &[&sum, "3"]));

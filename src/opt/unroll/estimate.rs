@@ -190,11 +190,13 @@ pub fn partial(function: &Function, nest: &Nest, id: LoopId, body: &Body, contex
     };
     let most = wanted.next_power_of_two().min(most).min((room / body.size.max(1.0)) as u32);
     let most = trips.map_or(most, |trips| most.min(trips / 2));
+    let divides_cheaply =
+        counter.as_ref().is_some_and(|counter| counter.step.unsigned_abs().is_power_of_two() || target.has(Op::MulHu));
     let shape = |factor: u32| match trips {
         Some(trips) if trips.is_multiple_of(factor) => Some(Shape::Exact(factor)),
         Some(trips) if trips < 4 * factor => None,
         _ if !factor.is_power_of_two() => None,
-        _ if counter.is_some() => Some(Shape::WithRemainder(factor)),
+        _ if divides_cheaply => Some(Shape::WithRemainder(factor)),
         _ => Some(Shape::Tested(factor)),
     };
     let plan = |factor: u32| {
