@@ -7,6 +7,8 @@ mod offsets;
 mod order;
 mod origin;
 mod points_to;
+#[cfg(test)]
+mod tests;
 mod types;
 mod violations;
 

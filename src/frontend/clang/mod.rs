@@ -35,7 +35,8 @@ const DEFAULTS: [&str; 14] = [
 ];
 
 /// Comes after them. Unrolling and the use of types are left to opsmith, as their worth depends on the machine.
-const TARGET: &str = "--target=riscv32-unknown-elf -march=rv32im -mabi=ilp32 -O2 -fno-vectorize -fno-slp-vectorize \
+/// The A extension keeps atomics from becoming calls.
+const TARGET: &str = "--target=riscv32-unknown-elf -march=rv32ima -mabi=ilp32 -O2 -fno-vectorize -fno-slp-vectorize \
                       -fno-unroll-loops -mllvm -enable-tbaa=false -gline-tables-only -gno-column-info \
                       -fdebug-compilation-dir=. -nostdlibinc -emit-llvm -o -";
 
