@@ -50,8 +50,35 @@ pub struct Code {
     pub bundles: Vec<Bundle>,
     /// The function of the IR that it was compiled from.
     pub origin: Option<SymbolId>,
-    /// For blocks of that function, the index of a bundle that runs once each time the block does.
+    /// For blocks of that function, the index of a bundle that starts a run of the block. A pipelined loop has several,
+    /// whose counts add up.
     pub blocks: Vec<(BlockId, u32)>,
+    pub loops: Vec<LoopTiming>,
+}
+
+/// How fast a loop of one block runs on a wide machine, and what keeps it from running faster.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoopTiming {
+    pub block: BlockId,
+    pub line: Line,
+    /// Cycles from the start of one iteration to the next, without those that a taken branch loses.
+    pub interval: u32,
+    pub lower_bound: u32,
+    pub bound: Bound,
+    /// How many iterations are in flight at once.
+    pub stages: u32,
+    /// How many iterations start between two taken branches.
+    pub copies: u32,
+}
+
+/// What sets the lower bound on a loop's initiation interval.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Bound {
+    Slots,
+    Unit(String),
+    Recurrence,
+    /// A recurrence in which the access at the second line waits for one at the first, of an earlier iteration.
+    Memory(Line, Line),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

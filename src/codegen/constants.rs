@@ -7,6 +7,7 @@ use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
 use super::mir::{Block, Exit, Inst, Kind, Routine, Value};
+use super::repertoire::Repertoire;
 use crate::ir::{BlockId, Cfg, Loops};
 
 /// Only so many constants are shared between blocks, the most used, which keeps the live sets of a huge function small.
@@ -46,6 +47,24 @@ pub fn place(routine: &mut Routine, cfg: &Cfg, loops: &Loops) {
         block.exit_uses.iter_mut().for_each(|used| define(used, !matches!(block.exit, Exit::Branch(_)), &mut insts));
         block.edges.iter_mut().flat_map(|edge| &mut edge.args).for_each(|used| define(used, true, &mut insts));
         routine.blocks[id] = Block { insts, ..block };
+    }
+}
+
+/// Makes each constant once, where its live range opens, and has it spilled like any other value.
+pub fn make_ordinary(routine: &mut Routine, repertoire: &Repertoire) {
+    for block in routine.blocks.values_mut() {
+        for inst in std::mem::take(&mut block.insts) {
+            let Some(constant) = inst.defs.first().and_then(|&def| routine.values[def].take()) else {
+                block.insts.push(inst);
+                continue;
+            };
+            let mut steps = repertoire.make(constant, Value::ZERO, Value::FRAME, inst.defs[0]);
+            if let [high, low] = &mut steps[..] {
+                high.defs[0] = routine.values.push(None);
+                low.uses.iter_mut().filter(|used| **used == inst.defs[0]).for_each(|used| *used = high.defs[0]);
+            }
+            block.insts.extend(steps);
+        }
     }
 }
 

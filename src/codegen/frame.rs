@@ -182,7 +182,7 @@ impl<'a> Frame<'a> {
                 Inst { immediates: inst.immediates.clone(), cells: inst.cells.clone(), ..Inst::new(kind, defs, uses) }
             }
         };
-        self.emit(Inst { line: inst.line, ..placed }, insts);
+        self.emit(Inst { line: inst.line, cycle: inst.cycle, ..placed }, insts);
     }
 
     fn copy(&self, to: Location, from: Source, insts: &mut Vec<Inst<Register>>) {

@@ -4,7 +4,7 @@
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
-use super::Backend;
+use super::{Backend, LoopTiming};
 use super::allocate::Allocation;
 use super::frame::Frame;
 use super::mir::{Exit, Immediate, Inst, Kind, Routine, Test};
@@ -15,8 +15,11 @@ use crate::machine::Register;
 pub type Bundles = Vec<Vec<Inst<Register>>>;
 
 /// A finished function whose branches still name blocks.
+#[derive(Default)]
 pub struct Listing {
     pub blocks: Vec<(BlockId, Bundles)>,
+    pub origins: SecondaryMap<BlockId, Option<BlockId>>,
+    pub loops: Vec<LoopTiming>,
     /// The targets of each switch.
     pub jump_tables: Vec<(BlockId, Vec<BlockId>)>,
 }
@@ -43,7 +46,7 @@ impl Backend {
                 .collect_vec()
         };
         let order = if by_frequency { self.chain(routine, &kept, successors) } else { kept };
-        let mut listing = Listing { blocks: Vec::new(), jump_tables: Vec::new() };
+        let mut listing = Listing::default();
         for (index, &id) in order.iter().enumerate() {
             let (block, uses) = (&routine.blocks[id], &allocation.blocks[id].exit_uses);
             let (mut insts, next) = (std::mem::take(&mut bodies[id]), order.get(index + 1).copied());
@@ -60,6 +63,7 @@ impl Backend {
                     edges.first().filter(|edge| Some(edge.0) != next).map(|edge| self.jump(Immediate::Block(edge.0))),
                 ),
             }
+            listing.origins[id] = block.origin;
             listing.blocks.push((id, self.open_guards(self.pack(insts, &block.order)?)));
         }
         self.lengthen_branches(&mut listing);

@@ -123,12 +123,14 @@ pub struct Inst<R = Value> {
     pub immediates: SmallVec<[Immediate; 1]>,
     pub cells: SmallVec<[Cell; 1]>,
     pub line: Line,
+    /// When it is to issue, counted from the start of its block, if a modulo schedule says.
+    pub cycle: Option<u32>,
 }
 
 impl<R: Copy> Inst<R> {
     pub fn new(kind: Kind, defs: &[R], uses: &[R]) -> Self {
-        let (immediates, cells, line) = Default::default();
-        Self { kind, defs: defs.into(), uses: uses.into(), immediates, cells, line }
+        let (immediates, cells, line, cycle) = Default::default();
+        Self { kind, defs: defs.into(), uses: uses.into(), immediates, cells, line, cycle }
     }
 
     pub fn touching(mut self, cell: Cell) -> Self {
@@ -176,6 +178,17 @@ pub struct Edge {
     pub frequency: f32,
 }
 
+/// Two accesses, of which the first must run first.
+#[derive(Clone, Copy, Debug)]
+pub struct Order {
+    pub first: NodeId,
+    pub second: NodeId,
+    /// Whether the first is a store, so that they cannot share a bundle.
+    pub after_store: bool,
+    /// How many iterations later the second is, in a block that loops to itself.
+    pub distance: u32,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Block {
     pub params: Vec<Value>,
@@ -183,8 +196,9 @@ pub struct Block {
     pub exit: Exit,
     pub exit_uses: SmallVec<[Value; 4]>,
     pub edges: Vec<Edge>,
-    /// Pairs of accesses, of which the first must run first, each with whether that one is a store.
-    pub order: Vec<(NodeId, NodeId, bool)>,
+    pub order: Vec<Order>,
+    /// The block of the IR that runs once each time this one does.
+    pub origin: Option<BlockId>,
     /// An estimate of how often it runs for each call.
     pub frequency: f32,
 }

@@ -10,6 +10,7 @@ mod edges;
 mod frame;
 mod layout;
 mod mir;
+mod pipeline;
 mod program;
 mod repertoire;
 mod schedule;
@@ -19,7 +20,7 @@ mod variants;
 
 use std::sync::OnceLock;
 
-pub use assembly::{Assembly, Bundle, Code, Contents, Item, ItemId, Operand, Part, Target};
+pub use assembly::{Assembly, Bound, Bundle, Code, Contents, Item, ItemId, LoopTiming, Operand, Part, Target};
 use rustc_hash::FxHashMap;
 pub use select::{Cost, Offered, Patterns, Placement, Readings, Selector, Trial, TrialStep};
 
@@ -27,23 +28,14 @@ use crate::alias::Analysis;
 use crate::error::Result;
 use crate::ir::{Function, Loops, Module};
 use crate::machine::Machine;
+use crate::opt::Pass;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {
     pub selector: Selector,
     /// Whether to compile every global symbol, and leave the undefined ones to another linker.
     pub translation_unit: bool,
-    pub tail_calls: bool,
-    /// Whether to order blocks so that the likely edges fall through.
-    pub layout: bool,
-    /// Whether to reorder instructions before allocation, and not only after it.
-    pub schedule: bool,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self { selector: Selector::default(), translation_unit: false, tail_calls: true, layout: true, schedule: true }
-    }
+    pub disabled: Vec<Pass>,
 }
 
 /// A code generator for one machine.
@@ -99,15 +91,20 @@ impl Backend {
             hot: false,
         };
         let mut routine = select::lower(self, module, &self.select(function, &setting)?)?;
+        let runs = |pass: Pass| !options.disabled.contains(&pass);
+        let timings = self.pipeline(&mut routine, runs(Pass::Pipeline));
         edges::split(&mut routine);
-        edges::shorten_returns(&mut routine, options.tail_calls);
+        edges::shorten_returns(&mut routine, runs(Pass::TailCalls));
         let cfg = routine.cfg();
         let loops = Loops::new(&cfg);
         constants::place(&mut routine, &cfg, &loops);
-        if options.schedule {
+        if !runs(Pass::Rematerialise) {
+            constants::make_ordinary(&mut routine, &self.repertoire);
+        }
+        if runs(Pass::Schedule) {
             self.order(&mut routine, &cfg, &loops);
         }
-        let allocation = self.allocate(&routine, &cfg, &loops)?;
-        self.lay_out(&routine, &cfg, &allocation, options.layout)
+        let allocation = self.allocate(&routine, &cfg, &loops, runs(Pass::Coalesce))?;
+        Ok(layout::Listing { loops: timings, ..self.lay_out(&routine, &cfg, &allocation, runs(Pass::Layout))? })
     }
 }

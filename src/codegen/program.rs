@@ -99,7 +99,7 @@ impl Gatherer<'_> {
         );
         let bundles = vec![vec![pass_stack], vec![backend.transfer(Some(start), &[], convention.zero)]];
         let id = self.name(Origin::Entry, Line::default());
-        let code = self.code(id, start, Listing { blocks: vec![(Function::ENTRY, bundles)], jump_tables: Vec::new() });
+        let code = self.code(id, start, Listing { blocks: vec![(Function::ENTRY, bundles)], ..Listing::default() });
         let contents = Contents::Code(Code { bundles: code.bundles, ..Code::default() });
         self.items[id] = Some(Item { name: Assembly::ENTRY.to_owned(), global: true, contents });
         Ok(())
@@ -161,12 +161,12 @@ impl Gatherer<'_> {
     }
 
     fn code(&mut self, id: ItemId, symbol: SymbolId, listing: Listing) -> Code {
-        let mut code = Code { origin: Some(symbol), ..Code::default() };
+        let mut code = Code { origin: Some(symbol), loops: listing.loops, ..Code::default() };
         let mut starts: SecondaryMap<BlockId, u32> = SecondaryMap::new();
-        let source_blocks = self.module.function(symbol).map_or(0, |function| function.blocks.len());
+        
         listing.blocks.iter().fold(0, |start, (block, bundles)| {
             starts[*block] = start;
-            code.blocks.extend((block.index() < source_blocks && !bundles.is_empty()).then_some((*block, start)));
+            code.blocks.extend(listing.origins[*block].filter(|_| !bundles.is_empty()).map(|origin| (origin, start)));
             start + bundles.len() as u32
         });
         for (block, targets) in listing.jump_tables {

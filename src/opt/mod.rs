@@ -39,6 +39,7 @@ mod unroll;
 mod variables;
 
 use frequency::Calls;
+pub use linear::Linear;
 pub use options::{Options, Pass};
 use program::{Context, FunctionPass, Program};
 pub use remark::{Outcome, Remark};

@@ -52,6 +52,18 @@ pub enum Pass {
     Branches,
     /// Move operations to the blocks that use them
     Sink,
+    /// Overlap the iterations of loops, on wide machines
+    Pipeline,
+    /// Jump to a callee whose result is returned
+    TailCalls,
+    /// Make constants anew in place of spilling them
+    Rematerialise,
+    /// Order each block for its latencies before allocation
+    Schedule,
+    /// Give one register to values that are copied to each other
+    Coalesce,
+    /// Order blocks so that the likely edges fall through
+    Layout,
 }
 
 impl std::fmt::Display for Pass {

@@ -35,7 +35,7 @@ pub struct Colours {
 }
 
 impl Colours {
-    pub fn choose(backend: &Backend, routine: &Routine, cfg: &Cfg, intervals: &Intervals) -> Self {
+    pub fn choose(backend: &Backend, routine: &Routine, cfg: &Cfg, intervals: &Intervals, coalesce: bool) -> Self {
         let promised = vec![BTreeMap::new(); backend.machine.registers.len()];
         let mut colours = Self { parents: SecondaryMap::new(), colours: SecondaryMap::new(), promised };
         let mut webs: SecondaryMap<Value, Web> = SecondaryMap::new();
@@ -45,7 +45,7 @@ impl Colours {
                 Web { ranges: ranges.clone(), weight: intervals.weights[value], wants_colour, ..Web::default() };
         }
         let copies = gather_wishes(backend, routine, cfg, &mut webs);
-        for (a, b, _) in copies.into_iter().sorted_by(|a, b| b.2.total_cmp(&a.2)) {
+        for (a, b, _) in copies.into_iter().filter(|_| coalesce).sorted_by(|a, b| b.2.total_cmp(&a.2)) {
             colours.coalesce(a, b, &mut webs);
         }
         let wanting = webs.iter().filter(|(_, web)| web.wants_colour);

@@ -60,10 +60,10 @@ pub struct Allocation {
 }
 
 impl Backend {
-    pub(super) fn allocate(&self, routine: &Routine, cfg: &Cfg, loops: &Loops) -> Result<Allocation> {
+    pub(super) fn allocate(&self, routine: &Routine, cfg: &Cfg, loops: &Loops, coalesce: bool) -> Result<Allocation> {
         let liveness = Liveness::of(routine, cfg, loops);
         let intervals = intervals::Intervals::of(routine, cfg, &liveness);
-        let colours = colour::Colours::choose(self, routine, cfg, &intervals);
+        let colours = colour::Colours::choose(self, routine, cfg, &intervals, coalesce);
         let mut walk = walk::Walk::new(self, routine, cfg, loops, &liveness, &intervals, &colours);
         cfg.reverse_postorder().iter().try_for_each(|&block| walk.block(block))?;
         let allocation = walk.resolve();

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::codegen::mir::{Cell, Inst, Kind};
+use crate::codegen::mir::{Cell, Inst, Kind, Order};
 use crate::error::{Error, Result};
 use crate::ir::NodeId;
 use crate::machine::{Machine, Register};
@@ -10,7 +10,7 @@ use crate::machine::{Machine, Register};
 pub fn check(
     machine: &Machine,
     insts: &[Inst<Register>],
-    order: &[(NodeId, NodeId, bool)],
+    order: &[Order],
     bundles: &[Vec<usize>],
 ) -> Result<()> {
     let mut times = vec![Vec::new(); insts.len()];
@@ -62,7 +62,7 @@ fn producers(machine: &Machine, insts: &[Inst<Register>], bundles: &[Vec<usize>]
     seen
 }
 
-fn keeps_memory_order(insts: &[Inst<Register>], order: &[(NodeId, NodeId, bool)], times: &[usize]) -> bool {
+fn keeps_memory_order(insts: &[Inst<Register>], order: &[Order], times: &[usize]) -> bool {
     let cells = || insts.iter().enumerate().flat_map(|(index, inst)| inst.cells.iter().map(move |&cell| (index, cell)));
     let follows = |first: usize, second: usize, is_store: bool| {
         first == second || times[first] + usize::from(is_store) <= times[second]
@@ -70,8 +70,8 @@ fn keeps_memory_order(insts: &[Inst<Register>], order: &[(NodeId, NodeId, bool)]
     let accesses: FxHashMap<NodeId, usize> = cells()
         .filter_map(|(index, cell)| if let Cell::Node(node) = cell { Some((node, index)) } else { None })
         .collect();
-    let ordered = order.iter().all(|(first, second, is_store)| {
-        accesses.get(first).zip(accesses.get(second)).is_none_or(|(&first, &second)| follows(first, second, *is_store))
+    let ordered = order.iter().filter(|order| order.distance == 0).all(|Order { first, second, after_store, .. }| {
+        accesses.get(first).zip(accesses.get(second)).is_none_or(|(&first, &second)| follows(first, second, *after_store))
     });
     let mut frame_accesses: FxHashMap<_, Vec<(usize, bool)>> = FxHashMap::default();
     ordered

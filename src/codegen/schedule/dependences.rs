@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::list::Task;
-use crate::codegen::mir::{Area, Cell, Inst, Value};
+use crate::codegen::mir::{Area, Cell, Inst, Order, Value};
 use crate::ir::NodeId;
 
 /// Handovers are kept in order across at most this many instructions, which bounds the search for a cycle.
@@ -36,7 +36,7 @@ impl Dependences {
     pub fn of<R: Copy + Eq + Hash>(
         insts: &[Inst<R>],
         tasks: &[Task],
-        order: &[(NodeId, NodeId, bool)],
+        order: &[Order],
         zero: R,
     ) -> Self {
         let mut graph = Self(vec![SmallVec::new(); insts.len()]);
@@ -74,9 +74,9 @@ impl Dependences {
                 barrier = Some(index);
             }
         }
-        for (first, second, is_store) in order {
+        for Order { first, second, after_store, .. } in order.iter().filter(|order| order.distance == 0) {
             if let (Some(&first), Some(&second)) = (accesses.get(first), accesses.get(second)) {
-                graph.add(first, second, u32::from(*is_store));
+                graph.add(first, second, u32::from(*after_store));
             }
         }
         graph

@@ -16,20 +16,28 @@ pub struct Task {
     pub occupancy: u32,
     pub issue_cycles: u32,
     pub latency: u32,
+    /// The first cycle in which it may issue.
+    pub release: u32,
     /// Whether it shares its bundle with no other.
     pub alone: bool,
 }
 
-/// The tasks of each bundle. The dependences must all point forward.
+pub struct Schedule {
+    /// The tasks of each bundle.
+    pub bundles: Vec<Vec<usize>>,
+    pub cycles: u32,
+}
+
+/// The dependences must all point forward.
 pub fn schedule(
     machine: &Machine,
     tasks: &[Task],
     dependences: &Dependences,
     mut pressure: Option<&mut Pressure>,
-) -> Vec<Vec<usize>> {
+) -> Schedule {
     let urgency = urgencies(machine, tasks, dependences);
     let mut waiting = dependences.predecessor_counts();
-    let mut earliest = vec![0; tasks.len()];
+    let mut earliest: Vec<u32> = tasks.iter().map(|task| task.release).collect();
     let mut done = vec![false; tasks.len()];
     // For each unit, when each of its copies is free again.
     let mut units: Vec<Vec<u32>> = machine.units.values().map(|unit| vec![0; unit.count as usize]).collect();
@@ -77,7 +85,7 @@ pub fn schedule(
         }
     }
     bundles.extend((!bundle.is_empty()).then_some(bundle));
-    bundles
+    Schedule { bundles, cycles: cycle + 1 }
 }
 
 /// On a wide machine, the longest path to the block's end. On a single-issue one the given order is kept, which needs

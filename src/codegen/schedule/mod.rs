@@ -7,15 +7,15 @@ mod list;
 mod pressure;
 
 use dependences::Dependences;
-use list::Task;
+pub use list::Task;
 use pressure::Pressure;
 
 use super::Backend;
 use super::allocate::Liveness;
-use super::mir::{Inst, Kind, Routine, Value};
+use super::mir::{Block, Inst, Kind, Order, Routine, Value};
 use super::repertoire::Role;
 use crate::error::Result;
-use crate::ir::{BlockId, Cfg, Loops, NodeId};
+use crate::ir::{BlockId, Cfg, Loops};
 use crate::machine::Register;
 
 impl Backend {
@@ -24,7 +24,7 @@ impl Backend {
         let liveness = Liveness::of(routine, cfg, loops);
         let (all, unsaved) = self.registers.counts(routine);
         for &id in cfg.reverse_postorder() {
-            if routine.blocks[id].insts.len() < 2 {
+            if routine.blocks[id].insts.len() < 2 || routine.blocks[id].insts.iter().any(|inst| inst.cycle.is_some()) {
                 continue;
             }
             let handovers = self.handovers(routine, cfg, id);
@@ -39,10 +39,17 @@ impl Backend {
             // Outside loops, a callee-saved register costs more than a stall.
             let mut pressure =
                 Pressure::new(&block.insts, &liveness.leaving[id], if loops.depth(id) > 0 { all } else { unsaved });
-            let schedule = list::schedule(&self.machine, &tasks, &dependences, Some(&mut pressure));
+            let schedule = list::schedule(&self.machine, &tasks, &dependences, Some(&mut pressure)).bundles;
             block.insts = permuted(std::mem::take(&mut block.insts), schedule.into_iter().flatten());
             block.insts.pop();
         }
+    }
+
+    /// How many cycles `block` takes when it is scheduled by itself.
+    pub(super) fn cycles_in_sequence(&self, block: &Block) -> u32 {
+        let insts: Vec<Inst> = block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+        let tasks = self.tasks(&insts);
+        list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), None).cycles
     }
 
     /// Pairs of a value and the one that should take over its register, which it can only if the first is dead by then.
@@ -63,11 +70,11 @@ impl Backend {
     pub(super) fn pack(
         &self,
         insts: Vec<Inst<Register>>,
-        order: &[(NodeId, NodeId, bool)],
+        order: &[Order],
     ) -> Result<Vec<Vec<Inst<Register>>>> {
         let zero = self.machine.convention.zero;
         let tasks = self.tasks(&insts);
-        let bundles = list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None);
+        let bundles = list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None).bundles;
         if cfg!(debug_assertions) {
             check::check(&self.machine, &insts, order, &bundles)?;
         }
@@ -79,7 +86,7 @@ impl Backend {
         Ok(packed.filter(|bundle| !bundle.is_empty()).collect())
     }
 
-    fn tasks<R: Copy>(&self, insts: &[Inst<R>]) -> Vec<Task> {
+    pub(super) fn tasks<R: Copy>(&self, insts: &[Inst<R>]) -> Vec<Task> {
         let task = |inst: &Inst<R>| {
             let id = match inst.kind {
                 Kind::Machine(id) | Kind::Guarded(id, _) | Kind::Control(id) => id,
@@ -93,6 +100,7 @@ impl Backend {
                 occupancy: instruction.occupancy,
                 issue_cycles: instruction.issue_cycles + u32::from(guarded),
                 latency: instruction.latency + u32::from(guarded),
+                release: inst.cycle.unwrap_or(0),
                 // A system call reads registers that its operands do not name.
                 alone: guarded || id == self.control.system_call.instruction,
             }

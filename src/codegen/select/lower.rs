@@ -8,9 +8,9 @@ use super::Selection;
 use super::candidates::Action;
 use super::conditions::{Condition, Source};
 use super::rules::{RuleId, base_and_offset};
-use crate::codegen::mir::{Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Place, Routine, Value};
+use crate::codegen::mir::{Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Order, Place, Routine, Value};
 use crate::codegen::repertoire::Role;
-use crate::codegen::{Backend, Part, frame};
+use crate::codegen::{Backend, Part, frame, pipeline};
 use crate::error::Result;
 use crate::ir::{self, BlockId, Graph, Line, Literal, Match, Module, NodeId, Op};
 
@@ -101,10 +101,12 @@ impl Lowering<'_> {
                 frequency,
             });
         }
-        block.order = selection.orders[id]
-            .iter()
-            .map(|&(first, second)| (first, second, matches!(graph[first].op, Op::Store(_))))
-            .collect();
+        block.origin = Some(id);
+        let order = |&(first, second): &(NodeId, NodeId)| Order { first, second, after_store: matches!(graph[first].op, Op::Store(_)), distance: 0 };
+        block.order = selection.orders[id].iter().map(order).collect();
+        if let Some(aliases) = selection.aliases.as_ref().filter(|_| self.backend.machine.slots > 1) {
+            block.order.extend(pipeline::carried_order(&selection.function, id, aliases));
+        }
         block.insts = self.insts.drain(..).flatten().collect();
         Ok(block)
     }

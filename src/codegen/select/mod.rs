@@ -70,6 +70,7 @@ pub struct Selection<'f> {
     loops: Loops,
     /// For each block, in an order in which they can run.
     steps: SecondaryMap<BlockId, Vec<Step>>,
+    aliases: Option<Aliases>,
     orders: SecondaryMap<BlockId, Vec<(NodeId, NodeId)>>,
     /// How many times the steps read each value.
     reads: SecondaryMap<NodeId, u32>,
@@ -88,8 +89,8 @@ impl Backend {
     pub(super) fn select<'f>(&self, function: &'f Function, setting: &Setting) -> Result<Selection<'f>> {
         let cfg = Cfg::of(function);
         let loops = Loops::new(&cfg);
-        let (steps, orders, reads) = Default::default();
-        let mut selection = Selection { function: Cow::Borrowed(function), cfg, loops, steps, orders, reads };
+        let (steps, aliases, orders, reads) = Default::default();
+        let mut selection = Selection { function: Cow::Borrowed(function), cfg, loops, steps, aliases, orders, reads };
         let mut stuck = Op::Param;
         for _ in 0..MAX_ROUNDS {
             self.cover_blocks(&mut selection, setting);
@@ -123,6 +124,7 @@ impl Backend {
                 .for_each(|&read| selection.reads[read] += 1);
             selection.orders[block] = order;
         }
+        selection.aliases = aliases;
     }
 
     fn pick(&self, selector: Selector, candidates: &Candidates, function: &Function, block: BlockId) -> Vec<Pick> {

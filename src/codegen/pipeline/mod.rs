@@ -1,0 +1,93 @@
+//! Software pipelining of loops of one block, for machines that issue several operations at once.
+//!
+//! The exit test stays in the first stage, so an iteration starts only once it is known to run. Nothing is speculative,
+//! and no trip count is needed. Registers do not rotate, so the kernel is repeated until no value outlives it.
+
+mod carried;
+mod expand;
+mod graph;
+mod modulo;
+
+pub use carried::carried_order;
+use graph::LoopGraph;
+use modulo::Schedule;
+
+use super::mir::{Block, Cell, Exit, Kind, Routine};
+use super::{Backend, Bound, LoopTiming};
+use crate::ir::{BlockId, Module};
+use crate::opt::{Outcome, Pass, Remark};
+
+/// The most iterations that are in flight at once.
+const MAX_STAGES: u32 = 6;
+/// The most instructions that one loop may grow to, unless it is no more than tripled.
+const MAX_GROWTH: usize = 600;
+const MAX_BODY: usize = 1200;
+const MAX_ATTEMPTS: usize = 12;
+/// Registers left for the moves of the allocator.
+const SPARE_REGISTERS: usize = 3;
+
+impl Backend {
+    /// Pipelines the loops that gain by it, and reports on every loop of one block.
+    pub(super) fn pipeline(&self, routine: &mut Routine, enabled: bool) -> Vec<LoopTiming> {
+        let mut timings = Vec::new();
+        for id in routine.blocks.keys() {
+            let block = &routine.blocks[id];
+            let Some(back) = back_edge(block, id).filter(|_| self.machine.slots > 1) else { continue };
+            let graph = LoopGraph::new(self, block, back);
+            let (lower_bound, bound) = graph.lower_bound(&self.machine);
+            let plain = self.cycles_in_sequence(block);
+            let line = block.insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default();
+            let mut timing = LoopTiming { block: id, line, interval: plain.max(lower_bound), lower_bound, bound, stages: 1, copies: 1 };
+            if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
+                (timing.interval, timing.stages, timing.copies) = (schedule.interval, schedule.stages(), schedule.copies);
+                expand::expand(routine, id, back, &schedule);
+            }
+            timings.push(timing);
+        }
+        timings
+    }
+
+    /// The schedule with the least interval that fits the registers, if it beats the loop as it is.
+    fn best_schedule(&self, routine: &Routine, block: &Block, graph: &LoopGraph, plain: &LoopTiming) -> Option<Schedule> {
+        let registers = self.registers.counts(routine).0.saturating_sub(SPARE_REGISTERS);
+        let (size, penalty) = (block.insts.len() + 1, self.machine.branch_penalty);
+        let room = (MAX_GROWTH / size).max(3) as u32;
+        let intervals = std::iter::successors(Some(plain.lower_bound), |interval| Some(interval + 1 + interval / 24));
+        let mut schedule = intervals.take_while(|&interval| interval <= plain.interval).take(MAX_ATTEMPTS).find_map(|interval| {
+            let schedule = Schedule::find(&self.machine, graph, interval)?;
+            let fits = schedule.stages() <= MAX_STAGES && schedule.bodies() <= room && schedule.registers(graph) <= registers;
+            fits.then_some(schedule)
+        })?;
+        // Further copies share the cycles that the back edge loses.
+        while schedule.copies * schedule.interval < 8 * penalty && schedule.bodies() < room.min(schedule.stages() + 8) {
+            schedule.copies += 1;
+        }
+        let saved = (plain.interval + penalty) as f32 - (schedule.interval as f32 + penalty as f32 / schedule.copies as f32);
+        let repeats = block.frequency > 2.5 * block.edges.iter().map(|edge| edge.frequency).fold(f32::MAX, f32::min);
+        (repeats && saved >= 0.04 * plain.interval as f32).then_some(schedule)
+    }
+}
+
+/// Which edge of `block` leads back to it, if it is a loop that can be pipelined.
+fn back_edge(block: &Block, id: BlockId) -> Option<usize> {
+    let is_plain = |inst: &super::mir::Inst| {
+        matches!(inst.kind, Kind::Machine(_)) && !inst.cells.contains(&Cell::Everything) && !inst.defs.iter().any(|def| def.is_fixed())
+    };
+    let [a, b] = &block.edges[..] else { return None };
+    let simple = matches!(block.exit, Exit::Branch(_)) && block.insts.len() <= MAX_BODY && block.insts.iter().all(is_plain);
+    (simple && (a.block == id) != (b.block == id)).then_some(usize::from(b.block == id))
+}
+
+impl LoopTiming {
+    pub fn remark(&self, module: &Module) -> Remark {
+        let bound = match &self.bound {
+            Bound::Slots => "the issue slots".to_owned(),
+            Bound::Unit(name) => format!("the `{name}` unit"),
+            Bound::Recurrence => "a recurrence through registers".to_owned(),
+            Bound::Memory(from, to) => format!("a memory dependence from {} to {}", module.describe(*from), module.describe(*to)),
+        };
+        let Self { line, interval, lower_bound, stages, copies, .. } = *self;
+        let text = format!("initiation interval {interval}, at least {lower_bound} by {bound}; stages {stages}, kernel copies {copies}");
+        Remark { line, pass: Pass::Pipeline, outcome: if interval == lower_bound { Outcome::Done } else { Outcome::Missed }, text }
+    }
+}
