@@ -4,10 +4,10 @@
 use cranelift_entity::SecondaryMap;
 use itertools::Itertools;
 
-use super::{Backend, LoopTiming};
 use super::allocate::Allocation;
 use super::frame::Frame;
 use super::mir::{Exit, Immediate, Inst, Kind, Routine, Test};
+use super::{Backend, LoopTiming};
 use crate::error::Result;
 use crate::ir::{BlockId, Cfg, Function};
 use crate::machine::Register;

@@ -163,7 +163,7 @@ impl Gatherer<'_> {
     fn code(&mut self, id: ItemId, symbol: SymbolId, listing: Listing) -> Code {
         let mut code = Code { origin: Some(symbol), loops: listing.loops, ..Code::default() };
         let mut starts: SecondaryMap<BlockId, u32> = SecondaryMap::new();
-        
+
         listing.blocks.iter().fold(0, |start, (block, bundles)| {
             starts[*block] = start;
             code.blocks.extend(listing.origins[*block].filter(|_| !bundles.is_empty()).map(|origin| (origin, start)));

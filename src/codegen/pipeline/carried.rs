@@ -11,12 +11,16 @@ use crate::opt::Linear;
 /// For each two accesses that may meet in different iterations, the fewest iterations that they can be apart.
 pub fn carried_order(function: &Function, id: BlockId, aliases: &Aliases) -> Vec<Order> {
     let (graph, block) = (&function.graph, &function.blocks[id]);
-    let Some(back) = block.exit.edges().iter().find(|edge| edge.block == id).filter(|_| block.nodes.len() <= 2 * MAX_BODY) else {
+    let Some(back) =
+        block.exit.edges().iter().find(|edge| edge.block == id).filter(|_| block.nodes.len() <= 2 * MAX_BODY)
+    else {
         return Vec::new();
     };
     let varying: FxHashSet<NodeId> = block.params.iter().chain(&block.nodes).copied().collect();
     let form = |value: NodeId| Linear::within(graph, value, &|node| varying.contains(&node));
-    let step = |(&param, &next): (&NodeId, &NodeId)| Some((param, form(next).minus(&Linear::leaf(graph, param)).as_constant()?));
+    let step = |(&param, &next): (&NodeId, &NodeId)| {
+        Some((param, form(next).minus(&Linear::leaf(graph, param)).as_constant()?))
+    };
     let steps: FxHashMap<NodeId, u32> = block.params.iter().zip(&back.args).filter_map(step).collect();
     let stride = |address: &Linear| {
         let mut moving = address.terms.iter().filter(|(value, _)| varying.contains(value));

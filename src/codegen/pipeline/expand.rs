@@ -37,12 +37,22 @@ struct Expander<'a> {
 
 pub fn expand(routine: &mut Routine, id: BlockId, back: usize, schedule: &Schedule) {
     let body = std::mem::take(&mut routine.blocks[id]);
-    let passed: FxHashMap<Value, Value> = body.params.iter().copied().zip(body.edges[back].args.iter().copied()).collect();
+    let passed: FxHashMap<Value, Value> =
+        body.params.iter().copied().zip(body.edges[back].args.iter().copied()).collect();
     let computed: FxHashSet<Value> = body.insts.iter().flat_map(|inst| inst.defs.iter().copied()).collect();
     let exit = body.edges[1 - back].clone();
-    let join = routine.blocks.push(Block { exit: Exit::Jump, frequency: exit.frequency, edges: vec![exit], ..Block::default() });
-    let uses = routine.blocks.values().flat_map(|block| block.insts.iter().flat_map(|inst| inst.uses.iter().copied()).chain(block.final_uses()));
-    routine.blocks[join].params = uses.filter(|used| computed.contains(used) || passed.contains_key(used)).unique().collect();
+    let join = routine.blocks.push(Block {
+        exit: Exit::Jump,
+        frequency: exit.frequency,
+        edges: vec![exit],
+        ..Block::default()
+    });
+    let uses = routine
+        .blocks
+        .values()
+        .flat_map(|block| block.insts.iter().flat_map(|inst| inst.uses.iter().copied()).chain(block.final_uses()));
+    routine.blocks[join].params =
+        uses.filter(|used| computed.contains(used) || passed.contains_key(used)).unique().collect();
     Expander { routine, body, back, schedule, passed, computed, join }.write(id);
 }
 
@@ -58,7 +68,12 @@ impl Expander<'_> {
         for (step, &block) in (0..filling).zip(&steps) {
             self.routine.blocks[block] = self.step(&mut outside, step, entries);
             let drain = self.drain(&mut outside.clone(), step, rarely);
-            self.connect(block, Edge { block: steps[step as usize + 1], args: Vec::new(), frequency: entries - rarely }, drain, Vec::new());
+            self.connect(
+                block,
+                Edge { block: steps[step as usize + 1], args: Vec::new(), frequency: entries - rarely },
+                drain,
+                Vec::new(),
+            );
         }
         let mut after = Names::default();
         let drain = self.drain(&mut after, filling, entries);
@@ -68,9 +83,18 @@ impl Expander<'_> {
         let frequency = (self.body.frequency / copies as f32).max(3.0 * entries);
         for (copy, &block) in (0..copies).zip(&steps[filling as usize..]) {
             self.routine.blocks[block] = self.step(&mut kernel, filling + copy, frequency);
-            let args = after.wanted.keys().map(|&(value, iteration)| self.name(&mut kernel, (value, iteration + copy))).collect();
+            let args = after
+                .wanted
+                .keys()
+                .map(|&(value, iteration)| self.name(&mut kernel, (value, iteration + copy)))
+                .collect();
             let next = steps.get((filling + copy) as usize + 1).copied().unwrap_or(header);
-            self.connect(block, Edge { block: next, args: Vec::new(), frequency: frequency - entries / copies as f32 }, drain, args);
+            self.connect(
+                block,
+                Edge { block: next, args: Vec::new(), frequency: frequency - entries / copies as f32 },
+                drain,
+                args,
+            );
         }
         // What the back edge passes may itself be an instance from before the kernel, which adds a parameter.
         let (mut entering, mut returning) = (Vec::new(), Vec::new());
@@ -132,7 +156,12 @@ impl Expander<'_> {
                 0 => first.0 == second.0,
                 distance => first.0 + distance <= second.0,
             });
-            block.order.extend(ordered.map(|(first, second)| Order { first: first.1, second: second.1, distance: 0, ..*order }));
+            block.order.extend(ordered.map(|(first, second)| Order {
+                first: first.1,
+                second: second.1,
+                distance: 0,
+                ..*order
+            }));
         }
         block
     }
@@ -148,7 +177,16 @@ impl Expander<'_> {
     fn drain(&mut self, names: &mut Names, last: u32, frequency: f32) -> BlockId {
         let mut block = self.slice(names, (last + 1) * self.schedule.interval..u32::MAX, last, frequency);
         block.insts.iter_mut().for_each(|inst| inst.cycle = None);
-        let args = self.routine.blocks[self.join].params.clone().into_iter().map(|value| self.name(names, (value, last))).collect();
-        self.routine.blocks.push(Block { exit: Exit::Jump, edges: vec![Edge { block: self.join, args, frequency }], ..block })
+        let args = self.routine.blocks[self.join]
+            .params
+            .clone()
+            .into_iter()
+            .map(|value| self.name(names, (value, last)))
+            .collect();
+        self.routine.blocks.push(Block {
+            exit: Exit::Jump,
+            edges: vec![Edge { block: self.join, args, frequency }],
+            ..block
+        })
     }
 }

@@ -43,10 +43,13 @@ pub struct LoopGraph {
 
 impl LoopGraph {
     pub fn new(backend: &Backend, block: &Block, back: usize) -> Self {
-        let insts: Vec<Inst> = block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+        let insts: Vec<Inst> =
+            block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
         let tasks = backend.tasks(&insts);
-        let producers: FxHashMap<Value, usize> = insts.iter().zip(0..).flat_map(|(inst, index)| inst.defs.iter().map(move |&def| (def, index))).collect();
-        let passed: FxHashMap<Value, Value> = block.params.iter().copied().zip(block.edges[back].args.iter().copied()).collect();
+        let producers: FxHashMap<Value, usize> =
+            insts.iter().zip(0..).flat_map(|(inst, index)| inst.defs.iter().map(move |&def| (def, index))).collect();
+        let passed: FxHashMap<Value, Value> =
+            block.params.iter().copied().zip(block.edges[back].args.iter().copied()).collect();
         let origin = |used: Value| {
             let earlier = std::iter::successors(Some(used), |value| passed.get(value).copied()).take(passed.len() + 1);
             earlier.zip(0..).find_map(|(value, distance)| Some((value, *producers.get(&value)?, distance)))
@@ -55,15 +58,24 @@ impl LoopGraph {
         for (to, inst) in insts.iter().enumerate() {
             for &used in inst.uses.iter().filter(|used| !used.is_fixed()) {
                 match origin(used) {
-                    Some((value, from, distance)) => all.push(Dependence { from, to, latency: tasks[from].latency.max(1), distance, value: Some(value) }),
+                    Some((value, from, distance)) => all.push(Dependence {
+                        from,
+                        to,
+                        latency: tasks[from].latency.max(1),
+                        distance,
+                        value: Some(value),
+                    }),
                     None => invariants.push(used),
                 }
             }
-            accesses.extend(inst.cells.iter().filter_map(|&cell| if let Cell::Node(node) = cell { Some((node, to)) } else { None }));
+            accesses.extend(
+                inst.cells.iter().filter_map(|&cell| if let Cell::Node(node) = cell { Some((node, to)) } else { None }),
+            );
         }
         for order in &block.order {
             if let (Some(&from), Some(&to)) = (accesses.get(&order.first), accesses.get(&order.second)) {
-                let ordered = Dependence { from, to, latency: order.after_store.into(), distance: order.distance, value: None };
+                let ordered =
+                    Dependence { from, to, latency: order.after_store.into(), distance: order.distance, value: None };
                 all.extend((from != to).then_some(ordered));
             }
         }
@@ -72,7 +84,13 @@ impl LoopGraph {
             outgoing[dependence.from].push(dependence);
             incoming[dependence.to].push(dependence);
         }
-        Self { tasks, outgoing, incoming, invariants: invariants.iter().unique().count(), lines: insts.iter().map(|inst| inst.line).collect() }
+        Self {
+            tasks,
+            outgoing,
+            incoming,
+            invariants: invariants.iter().unique().count(),
+            lines: insts.iter().map(|inst| inst.line).collect(),
+        }
     }
 
     pub fn branch(&self) -> usize {
@@ -111,23 +129,44 @@ impl LoopGraph {
                 && self.leads(interval, follow).is_some_and(|leads| leads.iter().all(|&lead| lead < interval as i32))
         };
         let ceiling = floor + self.tasks.iter().map(|task| task.latency.max(1)).sum::<u32>();
-        if fits(floor) { floor } else { floor + (floor..ceiling).collect_vec().partition_point(|&interval| !fits(interval)) as u32 }
+        if fits(floor) {
+            floor
+        } else {
+            floor + (floor..ceiling).collect_vec().partition_point(|&interval| !fits(interval)) as u32
+        }
     }
 
     /// The least interval that any schedule can have, and what sets it.
     pub fn lower_bound(&self, machine: &Machine) -> (u32, Bound) {
         let mut busy = vec![0; machine.units.len()];
         self.tasks.iter().for_each(|task| busy[task.unit.index()] += task.occupancy.max(1));
-        let units = machine.units.values().zip(busy).map(|(unit, busy)| (busy.div_ceil(unit.count.max(1)), Bound::Unit(unit.name.clone())));
-        let slots = self.tasks.iter().map(|task| 1 + (task.issue_cycles.max(1) - 1) * machine.slots).sum::<u32>().div_ceil(machine.slots);
+        let units = machine
+            .units
+            .values()
+            .zip(busy)
+            .map(|(unit, busy)| (busy.div_ceil(unit.count.max(1)), Bound::Unit(unit.name.clone())));
+        let slots = self
+            .tasks
+            .iter()
+            .map(|task| 1 + (task.issue_cycles.max(1) - 1) * machine.slots)
+            .sum::<u32>()
+            .div_ceil(machine.slots);
         let resources = units.fold((slots, Bound::Slots), |most, unit| if unit.0 > most.0 { unit } else { most });
-        let in_registers = self.recurrence_bound(resources.0, |dependence| dependence.value.is_some() || dependence.distance == 0);
+        let in_registers =
+            self.recurrence_bound(resources.0, |dependence| dependence.value.is_some() || dependence.distance == 0);
         let in_memory = self.recurrence_bound(in_registers, |_| true);
         // The carried dependence that would be the most violated by a schedule that ignored it.
-        let depth = self.heights(in_memory, vec![0; self.tasks.len()], |dependence| dependence.distance == 0).unwrap_or_default();
-        let carried = self.outgoing.iter().flatten().filter(|dependence| dependence.value.is_none() && dependence.distance > 0);
-        match carried.max_by_key(|dependence| depth[dependence.to] - depth[dependence.from] + dependence.delay(in_registers)) {
-            Some(worst) if in_memory > in_registers => (in_memory, Bound::Memory(self.lines[worst.from], self.lines[worst.to])),
+        let depth = self
+            .heights(in_memory, vec![0; self.tasks.len()], |dependence| dependence.distance == 0)
+            .unwrap_or_default();
+        let carried =
+            self.outgoing.iter().flatten().filter(|dependence| dependence.value.is_none() && dependence.distance > 0);
+        match carried
+            .max_by_key(|dependence| depth[dependence.to] - depth[dependence.from] + dependence.delay(in_registers))
+        {
+            Some(worst) if in_memory > in_registers => {
+                (in_memory, Bound::Memory(self.lines[worst.from], self.lines[worst.to]))
+            }
             _ if in_registers > resources.0 => (in_registers, Bound::Recurrence),
             _ => resources,
         }

@@ -37,9 +37,18 @@ impl Backend {
             let (lower_bound, bound) = graph.lower_bound(&self.machine);
             let plain = self.cycles_in_sequence(block);
             let line = block.insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default();
-            let mut timing = LoopTiming { block: id, line, interval: plain.max(lower_bound), lower_bound, bound, stages: 1, copies: 1 };
+            let mut timing = LoopTiming {
+                block: id,
+                line,
+                interval: plain.max(lower_bound),
+                lower_bound,
+                bound,
+                stages: 1,
+                copies: 1,
+            };
             if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
-                (timing.interval, timing.stages, timing.copies) = (schedule.interval, schedule.stages(), schedule.copies);
+                (timing.interval, timing.stages, timing.copies) =
+                    (schedule.interval, schedule.stages(), schedule.copies);
                 expand::expand(routine, id, back, &schedule);
             }
             timings.push(timing);
@@ -48,21 +57,31 @@ impl Backend {
     }
 
     /// The schedule with the least interval that fits the registers, if it beats the loop as it is.
-    fn best_schedule(&self, routine: &Routine, block: &Block, graph: &LoopGraph, plain: &LoopTiming) -> Option<Schedule> {
+    fn best_schedule(
+        &self,
+        routine: &Routine,
+        block: &Block,
+        graph: &LoopGraph,
+        plain: &LoopTiming,
+    ) -> Option<Schedule> {
         let registers = self.registers.counts(routine).0.saturating_sub(SPARE_REGISTERS);
         let (size, penalty) = (block.insts.len() + 1, self.machine.branch_penalty);
         let room = (MAX_GROWTH / size).max(3) as u32;
         let intervals = std::iter::successors(Some(plain.lower_bound), |interval| Some(interval + 1 + interval / 24));
-        let mut schedule = intervals.take_while(|&interval| interval <= plain.interval).take(MAX_ATTEMPTS).find_map(|interval| {
-            let schedule = Schedule::find(&self.machine, graph, interval)?;
-            let fits = schedule.stages() <= MAX_STAGES && schedule.bodies() <= room && schedule.registers(graph) <= registers;
-            fits.then_some(schedule)
-        })?;
+        let mut schedule =
+            intervals.take_while(|&interval| interval <= plain.interval).take(MAX_ATTEMPTS).find_map(|interval| {
+                let schedule = Schedule::find(&self.machine, graph, interval)?;
+                let fits = schedule.stages() <= MAX_STAGES
+                    && schedule.bodies() <= room
+                    && schedule.registers(graph) <= registers;
+                fits.then_some(schedule)
+            })?;
         // Further copies share the cycles that the back edge loses.
         while schedule.copies * schedule.interval < 8 * penalty && schedule.bodies() < room.min(schedule.stages() + 8) {
             schedule.copies += 1;
         }
-        let saved = (plain.interval + penalty) as f32 - (schedule.interval as f32 + penalty as f32 / schedule.copies as f32);
+        let saved =
+            (plain.interval + penalty) as f32 - (schedule.interval as f32 + penalty as f32 / schedule.copies as f32);
         let repeats = block.frequency > 2.5 * block.edges.iter().map(|edge| edge.frequency).fold(f32::MAX, f32::min);
         (repeats && saved >= 0.04 * plain.interval as f32).then_some(schedule)
     }
@@ -71,10 +90,13 @@ impl Backend {
 /// Which edge of `block` leads back to it, if it is a loop that can be pipelined.
 fn back_edge(block: &Block, id: BlockId) -> Option<usize> {
     let is_plain = |inst: &super::mir::Inst| {
-        matches!(inst.kind, Kind::Machine(_)) && !inst.cells.contains(&Cell::Everything) && !inst.defs.iter().any(|def| def.is_fixed())
+        matches!(inst.kind, Kind::Machine(_))
+            && !inst.cells.contains(&Cell::Everything)
+            && !inst.defs.iter().any(|def| def.is_fixed())
     };
     let [a, b] = &block.edges[..] else { return None };
-    let simple = matches!(block.exit, Exit::Branch(_)) && block.insts.len() <= MAX_BODY && block.insts.iter().all(is_plain);
+    let simple =
+        matches!(block.exit, Exit::Branch(_)) && block.insts.len() <= MAX_BODY && block.insts.iter().all(is_plain);
     (simple && (a.block == id) != (b.block == id)).then_some(usize::from(b.block == id))
 }
 
@@ -84,10 +106,19 @@ impl LoopTiming {
             Bound::Slots => "the issue slots".to_owned(),
             Bound::Unit(name) => format!("the `{name}` unit"),
             Bound::Recurrence => "a recurrence through registers".to_owned(),
-            Bound::Memory(from, to) => format!("a memory dependence from {} to {}", module.describe(*from), module.describe(*to)),
+            Bound::Memory(from, to) => {
+                format!("a memory dependence from {} to {}", module.describe(*from), module.describe(*to))
+            }
         };
         let Self { line, interval, lower_bound, stages, copies, .. } = *self;
-        let text = format!("initiation interval {interval}, at least {lower_bound} by {bound}; stages {stages}, kernel copies {copies}");
-        Remark { line, pass: Pass::Pipeline, outcome: if interval == lower_bound { Outcome::Done } else { Outcome::Missed }, text }
+        let text = format!(
+            "initiation interval {interval}, at least {lower_bound} by {bound}; stages {stages}, kernel copies {copies}"
+        );
+        Remark {
+            line,
+            pass: Pass::Pipeline,
+            outcome: if interval == lower_bound { Outcome::Done } else { Outcome::Missed },
+            text,
+        }
     }
 }

@@ -37,8 +37,12 @@ impl Table<'_> {
         let cycle = move |offset: u32| ((time + offset) % interval) as usize;
         let slot = machine.units.len();
         // While an instruction holds up the issue, it has every slot.
-        let blocked = (1..task.issue_cycles).flat_map(move |offset| std::iter::repeat_n((cycle(offset), slot, slots), slots));
-        (0..task.occupancy.max(1)).map(move |offset| (cycle(offset), task.unit.index(), units)).chain([(cycle(0), slot, slots)]).chain(blocked)
+        let blocked =
+            (1..task.issue_cycles).flat_map(move |offset| std::iter::repeat_n((cycle(offset), slot, slots), slots));
+        (0..task.occupancy.max(1))
+            .map(move |offset| (cycle(offset), task.unit.index(), units))
+            .chain([(cycle(0), slot, slots)])
+            .chain(blocked)
     }
 
     fn place(&mut self, task: usize, time: u32) {
@@ -47,13 +51,17 @@ impl Table<'_> {
     }
 
     fn remove(&mut self, task: usize) {
-        for (cycle, resource, _) in self.times[task].take().into_iter().flat_map(|time| self.needs(task, time)).collect_vec() {
+        for (cycle, resource, _) in
+            self.times[task].take().into_iter().flat_map(|time| self.needs(task, time)).collect_vec()
+        {
             self.holders[cycle][resource].retain(|&holder| holder != task);
         }
     }
 
     fn is_free(&self, task: usize, time: u32) -> bool {
-        self.needs(task, time).dedup_with_count().all(|(wanted, (cycle, resource, count))| self.holders[cycle][resource].len() + wanted <= count)
+        self.needs(task, time)
+            .dedup_with_count()
+            .all(|(wanted, (cycle, resource, count))| self.holders[cycle][resource].len() + wanted <= count)
     }
 
     /// The instructions that cannot stay where they are now that `task` is placed. `None` if the branch is one.
@@ -61,13 +69,17 @@ impl Table<'_> {
         let mut displaced = Vec::new();
         for (cycle, resource, count) in self.needs(task, time) {
             while self.holders[cycle][resource].len() > count {
-                let other = *self.holders[cycle][resource].iter().find(|&&other| other != task && other != self.graph.branch())?;
+                let other = *self.holders[cycle][resource]
+                    .iter()
+                    .find(|&&other| other != task && other != self.graph.branch())?;
                 self.remove(other);
                 displaced.push(other);
             }
         }
         for dependence in &self.graph.outgoing[task] {
-            if self.times[dependence.to].is_some_and(|start| (start as i32) < time as i32 + dependence.delay(self.interval)) {
+            if self.times[dependence.to]
+                .is_some_and(|start| (start as i32) < time as i32 + dependence.delay(self.interval))
+            {
                 self.remove(Some(dependence.to).filter(|&other| other != self.graph.branch())?);
                 displaced.push(dependence.to);
             }
@@ -80,8 +92,12 @@ impl Table<'_> {
         for task in (0..self.graph.branch()).sorted_by_key(|&task| std::cmp::Reverse(self.times[task])).collect_vec() {
             let operands = self.graph.incoming[task].iter().filter(|dependence| dependence.value.is_some()).count();
             let users = self.graph.outgoing[task].iter().filter(|dependence| dependence.to != task);
-            let latest = users.filter_map(|dependence| Some(self.times[dependence.to]? as i32 - dependence.delay(self.interval))).min();
-            let has_user = self.graph.outgoing[task].iter().any(|dependence| dependence.value.is_some() && dependence.distance == 0);
+            let latest = users
+                .filter_map(|dependence| Some(self.times[dependence.to]? as i32 - dependence.delay(self.interval)))
+                .min();
+            let has_user = self.graph.outgoing[task]
+                .iter()
+                .any(|dependence| dependence.value.is_some() && dependence.distance == 0);
             if let (Some(time), Some(latest), true) = (self.times[task], latest, operands <= 1 && has_user) {
                 self.remove(task);
                 self.place(task, (time..=latest as u32).rev().find(|&later| self.is_free(task, later)).unwrap_or(time));
@@ -106,14 +122,19 @@ impl Schedule {
             let Some((.., std::cmp::Reverse(task))) = waiting.pop() else {
                 table.delay_early_starters();
                 let mut schedule = Self { interval, times: table.times.into_iter().flatten().collect(), copies: 1 };
-                schedule.copies = schedule.lifetimes(graph).map(|(start, end)| (end - start).div_ceil(interval)).fold(1, u32::max);
+                schedule.copies =
+                    schedule.lifetimes(graph).map(|(start, end)| (end - start).div_ceil(interval)).fold(1, u32::max);
                 return Some(schedule);
             };
-            let after = graph.incoming[task].iter().filter_map(|dependence| Some(table.times[dependence.from]? as i32 + dependence.delay(interval)));
+            let after = graph.incoming[task]
+                .iter()
+                .filter_map(|dependence| Some(table.times[dependence.from]? as i32 + dependence.delay(interval)));
             let earliest = after.fold(0, i32::max) as u32;
             let forced = last_tries[task].map_or(earliest, |last| earliest.max(last + 1));
             let deadline = (interval as i32 - 1).saturating_sub(leads[task]);
-            let time = (earliest..earliest + interval).find(|&time| time as i32 <= deadline && table.is_free(task, time)).unwrap_or(forced);
+            let time = (earliest..earliest + interval)
+                .find(|&time| time as i32 <= deadline && table.is_free(task, time))
+                .unwrap_or(forced);
             last_tries[task] = Some(time);
             table.place(task, time);
             waiting.extend(table.displace(task, time)?.into_iter().map(entry));
@@ -133,7 +154,9 @@ impl Schedule {
     /// For each value, when it is written and when it is last read.
     fn lifetimes<'a>(&'a self, graph: &'a LoopGraph) -> impl Iterator<Item = (u32, u32)> + 'a {
         graph.outgoing.iter().zip(&self.times).flat_map(move |(users, &start)| {
-            let reads = users.iter().filter_map(|user| Some((user.value?, self.times[user.to] + user.distance * self.interval)));
+            let reads = users
+                .iter()
+                .filter_map(|user| Some((user.value?, self.times[user.to] + user.distance * self.interval)));
             reads.sorted_unstable_by(|a, b| b.cmp(a)).dedup_by(|a, b| a.0 == b.0).map(move |(_, end)| (start, end))
         })
     }
@@ -141,7 +164,9 @@ impl Schedule {
     /// The most registers that the kernel needs at once.
     pub fn registers(&self, graph: &LoopGraph) -> usize {
         let mut live = vec![0; self.interval as usize];
-        self.lifetimes(graph).flat_map(|(start, end)| start..end).for_each(|time| live[(time % self.interval) as usize] += 1);
+        self.lifetimes(graph)
+            .flat_map(|(start, end)| start..end)
+            .for_each(|time| live[(time % self.interval) as usize] += 1);
         graph.invariants + live.into_iter().max().unwrap_or(0)
     }
 }

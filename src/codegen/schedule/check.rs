@@ -7,12 +7,7 @@ use crate::error::{Error, Result};
 use crate::ir::NodeId;
 use crate::machine::{Machine, Register};
 
-pub fn check(
-    machine: &Machine,
-    insts: &[Inst<Register>],
-    order: &[Order],
-    bundles: &[Vec<usize>],
-) -> Result<()> {
+pub fn check(machine: &Machine, insts: &[Inst<Register>], order: &[Order], bundles: &[Vec<usize>]) -> Result<()> {
     let mut times = vec![Vec::new(); insts.len()];
     bundles.iter().enumerate().for_each(|(time, bundle)| bundle.iter().for_each(|&index| times[index].push(time)));
     let sequence: Vec<Vec<usize>> = (0..insts.len()).map(|index| vec![index]).collect();
@@ -70,9 +65,13 @@ fn keeps_memory_order(insts: &[Inst<Register>], order: &[Order], times: &[usize]
     let accesses: FxHashMap<NodeId, usize> = cells()
         .filter_map(|(index, cell)| if let Cell::Node(node) = cell { Some((node, index)) } else { None })
         .collect();
-    let ordered = order.iter().filter(|order| order.distance == 0).all(|Order { first, second, after_store, .. }| {
-        accesses.get(first).zip(accesses.get(second)).is_none_or(|(&first, &second)| follows(first, second, *after_store))
-    });
+    let ordered =
+        order.iter().filter(|order| order.distance == 0).all(|Order { first, second, after_store, .. }| {
+            accesses
+                .get(first)
+                .zip(accesses.get(second))
+                .is_none_or(|(&first, &second)| follows(first, second, *after_store))
+        });
     let mut frame_accesses: FxHashMap<_, Vec<(usize, bool)>> = FxHashMap::default();
     ordered
         && cells().all(|(index, cell)| match cell {

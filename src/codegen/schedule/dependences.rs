@@ -33,12 +33,7 @@ struct History {
 }
 
 impl Dependences {
-    pub fn of<R: Copy + Eq + Hash>(
-        insts: &[Inst<R>],
-        tasks: &[Task],
-        order: &[Order],
-        zero: R,
-    ) -> Self {
+    pub fn of<R: Copy + Eq + Hash>(insts: &[Inst<R>], tasks: &[Task], order: &[Order], zero: R) -> Self {
         let mut graph = Self(vec![SmallVec::new(); insts.len()]);
         let mut histories: FxHashMap<Resource<R>, History> = FxHashMap::default();
         let mut accesses: FxHashMap<NodeId, usize> = FxHashMap::default();

@@ -47,7 +47,8 @@ impl Backend {
 
     /// How many cycles `block` takes when it is scheduled by itself.
     pub(super) fn cycles_in_sequence(&self, block: &Block) -> u32 {
-        let insts: Vec<Inst> = block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+        let insts: Vec<Inst> =
+            block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
         let tasks = self.tasks(&insts);
         list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), None).cycles
     }
@@ -67,14 +68,11 @@ impl Backend {
     }
 
     /// Packs a block's instructions into bundles. `order` is its memory order.
-    pub(super) fn pack(
-        &self,
-        insts: Vec<Inst<Register>>,
-        order: &[Order],
-    ) -> Result<Vec<Vec<Inst<Register>>>> {
+    pub(super) fn pack(&self, insts: Vec<Inst<Register>>, order: &[Order]) -> Result<Vec<Vec<Inst<Register>>>> {
         let zero = self.machine.convention.zero;
         let tasks = self.tasks(&insts);
-        let bundles = list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None).bundles;
+        let bundles =
+            list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None).bundles;
         if cfg!(debug_assertions) {
             check::check(&self.machine, &insts, order, &bundles)?;
         }

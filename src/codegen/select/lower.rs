@@ -8,7 +8,9 @@ use super::Selection;
 use super::candidates::Action;
 use super::conditions::{Condition, Source};
 use super::rules::{RuleId, base_and_offset};
-use crate::codegen::mir::{Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Order, Place, Routine, Value};
+use crate::codegen::mir::{
+    Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Order, Place, Routine, Value,
+};
 use crate::codegen::repertoire::Role;
 use crate::codegen::{Backend, Part, frame, pipeline};
 use crate::error::Result;
@@ -102,7 +104,12 @@ impl Lowering<'_> {
             });
         }
         block.origin = Some(id);
-        let order = |&(first, second): &(NodeId, NodeId)| Order { first, second, after_store: matches!(graph[first].op, Op::Store(_)), distance: 0 };
+        let order = |&(first, second): &(NodeId, NodeId)| Order {
+            first,
+            second,
+            after_store: matches!(graph[first].op, Op::Store(_)),
+            distance: 0,
+        };
         block.order = selection.orders[id].iter().map(order).collect();
         if let Some(aliases) = selection.aliases.as_ref().filter(|_| self.backend.machine.slots > 1) {
             block.order.extend(pipeline::carried_order(&selection.function, id, aliases));
