@@ -20,6 +20,8 @@ pub mod opt;
 
 pub mod codegen;
 
+pub mod toolchain;
+
 pub mod hardware;
 
 pub mod ise;

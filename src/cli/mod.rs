@@ -1,5 +1,7 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
+mod build;
+mod compile;
 mod enumerate;
 mod export;
 mod fit;
@@ -33,6 +35,7 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Compile(compile::Arguments),
     Enumerate(enumerate::Arguments),
     Export(export::Arguments),
     Fit(fit::Arguments),
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Compile(arguments) => compile::run(arguments),
         Command::Enumerate(arguments) => enumerate::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Fit(arguments) => fit::run(arguments),

@@ -139,7 +139,7 @@ impl LoopGraph {
     /// The least interval that any schedule can have, and what sets it.
     pub fn lower_bound(&self, machine: &Machine) -> (u32, Bound) {
         let mut busy = vec![0; machine.units.len()];
-        self.tasks.iter().for_each(|task| busy[task.unit.index()] += task.occupancy.max(1));
+        self.tasks.iter().for_each(|task| busy[task.unit.index()] += task.occupancy.max(1) * task.demand as u32);
         let units = machine
             .units
             .values()

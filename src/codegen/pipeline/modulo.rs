@@ -40,7 +40,7 @@ impl Table<'_> {
         let blocked =
             (1..task.issue_cycles).flat_map(move |offset| std::iter::repeat_n((cycle(offset), slot, slots), slots));
         (0..task.occupancy.max(1))
-            .map(move |offset| (cycle(offset), task.unit.index(), units))
+            .flat_map(move |offset| std::iter::repeat_n((cycle(offset), task.unit.index(), units), task.demand))
             .chain([(cycle(0), slot, slots)])
             .chain(blocked)
     }

@@ -29,11 +29,15 @@ fn fits(machine: &Machine, insts: &[Inst<Register>], bundle: &[usize]) -> bool {
     let mut written: Vec<Register> = bundle.iter().flat_map(|&index| insts[index].defs.clone()).collect();
     written.retain(|&register| register != machine.convention.zero);
     let users = |unit| {
-        let uses_it = |&&index: &&usize| matches!(insts[index].kind, Kind::Machine(id) | Kind::Control(id) if machine.instructions[id].unit == unit);
-        bundle.iter().filter(uses_it).count()
+        let instructions =
+            bundle.iter().filter_map(|&index| insts[index].instruction()).map(|id| &machine.instructions[id]);
+        instructions
+            .filter(|instruction| instruction.unit == unit)
+            .map(|instruction| instruction.unit_demand())
+            .sum::<u32>()
     };
     bundle.len() <= machine.slots as usize
-        && machine.units.iter().all(|(id, unit)| users(id) <= unit.count as usize)
+        && machine.units.iter().all(|(id, unit)| users(id) <= unit.count)
         && (1..written.len()).all(|index| !written[..index].contains(&written[index]))
         && (bundle.len() == 1 || bundle.iter().all(|&index| !matches!(insts[index].kind, Kind::Guarded(..))))
 }

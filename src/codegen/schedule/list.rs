@@ -13,6 +13,8 @@ const WINDOW: usize = 256;
 #[derive(Clone, Copy)]
 pub struct Task {
     pub unit: UnitId,
+    /// How many copies of the unit it takes.
+    pub demand: usize,
     pub occupancy: u32,
     pub issue_cycles: u32,
     pub latency: u32,
@@ -59,7 +61,7 @@ pub fn schedule(
         let fits = |&index: &usize| {
             earliest[index] <= cycle
                 && (bundle.is_empty() || !tasks[index].alone)
-                && units[tasks[index].unit.index()].iter().any(|&free| free <= cycle)
+                && units[tasks[index].unit.index()].iter().filter(|&&free| free <= cycle).count() >= tasks[index].demand
                 && pressure.as_ref().is_none_or(|pressure| pressure.allows(first_open, index))
         };
         let Some(position) = has_room.then(|| ready.iter().position(fits)).flatten() else {
@@ -68,7 +70,8 @@ pub fn schedule(
             continue;
         };
         let index = ready.remove(position);
-        if let Some(free) = units[tasks[index].unit.index()].iter_mut().min() {
+        for free in units[tasks[index].unit.index()].iter_mut().filter(|free| **free <= cycle).take(tasks[index].demand)
+        {
             *free = cycle + tasks[index].occupancy.max(1);
         }
         pressure.iter_mut().for_each(|pressure| pressure.place(first_open, index));

@@ -95,6 +95,7 @@ impl Backend {
             let guarded = matches!(inst.kind, Kind::Guarded(..));
             Task {
                 unit: instruction.unit,
+                demand: instruction.unit_demand() as usize,
                 occupancy: instruction.occupancy,
                 issue_cycles: instruction.issue_cycles + u32::from(guarded),
                 latency: instruction.latency + u32::from(guarded),

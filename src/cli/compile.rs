@@ -1,0 +1,58 @@
+//! `opsmith compile`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use super::build::{BuildArguments, optimised};
+use crate::codegen::Backend;
+use crate::error::Result;
+use crate::machine::Machine;
+use crate::{ise, text};
+
+/// Compile a program for a machine
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  opsmith compile main.c lib.c -I include -m vliw4 -o program.elf
+  opsmith compile sha256 -m out/machine.toml --emit asm --remarks -o sha256.s")]
+pub struct Arguments {
+    #[command(flatten)]
+    build: BuildArguments,
+    /// What to write
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    emit: Form,
+    /// Say what each pass did and missed, by source line, on standard error
+    #[arg(long)]
+    remarks: bool,
+    /// The file to write, or - for standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Form {
+    /// The optimised program
+    #[default]
+    Ir,
+    /// The data-flow graphs of its blocks
+    Dot,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { build, emit, remarks, output } = arguments;
+    let (workload, machine, options) = (build.workloads.one()?, Machine::load(&build.machine)?, build.options());
+    let (program, backend) = rayon::join(|| optimised(&workload, &machine, &options), || Backend::new(&machine));
+    let (backend, program) = (backend?, program?);
+    let assembly = program.assemble(&backend)?;
+    if remarks {
+        program.remarks(&assembly).iter().for_each(|remark| eprintln!("{}", remark.describe(&program.module)));
+    }
+    let written = match emit {
+        Form::Ir => program.module.to_string(),
+        Form::Dot => ise::write_dot(&program.module, &program.analysis),
+    };
+    if output.as_os_str() == "-" {
+        super::print(written)
+    } else {
+        text::write(&output, written).map(|()| ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,76 @@
+//! From a workload to a run on a machine: load, optimise, assemble, link, simulate.
+
+use crate::alias::{self, Analysis, Violation};
+use crate::codegen::{self, Assembly, Backend, Contents, Selector};
+use crate::error::Result;
+use crate::frontend::{self, Workload};
+use crate::ir::Module;
+use crate::machine::Machine;
+use crate::opt::{self, Remark};
+
+/// Everything but the sources and the machine that decides a program's code.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Options {
+    pub frontend: frontend::Options,
+    pub alias: alias::Mode,
+    pub optimiser: opt::Options,
+    pub selector: Selector,
+}
+
+/// A program as the front end leaves it. It serves any machine.
+#[derive(Clone)]
+pub struct Loaded {
+    pub module: Module,
+    /// Where it plainly breaks C's aliasing rules. If it does, its types are not trusted.
+    pub violations: Vec<Violation>,
+}
+
+impl Loaded {
+    pub fn new(workload: &Workload, options: &frontend::Options) -> Result<Self> {
+        let mut module = frontend::load(workload, options)?;
+        let violations = alias::evident_violations(&module);
+        if !violations.is_empty() {
+            alias::distrust_types(&mut module);
+        }
+        Ok(Self { module, violations })
+    }
+
+    pub fn optimise(mut self, machine: &Machine, options: &Options) -> Result<Optimised> {
+        let remarks = opt::optimise(&mut self.module, machine, options.alias, &options.optimiser)?;
+        let analysis = Analysis::new(&self.module, options.alias);
+        let codegen = codegen::Options {
+            selector: options.selector,
+            translation_unit: options.frontend.without_runtime,
+            disabled: options.optimiser.disabled.clone(),
+        };
+        Ok(Optimised { module: self.module, analysis, remarks, codegen })
+    }
+}
+
+/// A program optimised for a machine's base instructions. It serves that machine with any extension.
+pub struct Optimised {
+    pub module: Module,
+    pub analysis: Analysis,
+    remarks: Vec<Remark>,
+    codegen: codegen::Options,
+}
+
+impl Optimised {
+    pub fn assemble(&self, backend: &Backend) -> Result<Assembly> {
+        backend.generate(&self.module, &self.analysis, &self.codegen)
+    }
+
+    /// What the optimiser and the back end did to the user's code, by source line.
+    pub fn remarks(&self, assembly: &Assembly) -> Vec<Remark> {
+        let mut remarks = self.remarks.clone();
+        for item in assembly.items.values() {
+            if let Contents::Code(code) = &item.contents
+                && code.origin.is_some_and(|symbol| !self.module.symbols[symbol].runtime)
+            {
+                remarks.extend(code.loops.iter().map(|timing| timing.remark(&self.module)));
+            }
+        }
+        remarks.sort();
+        remarks
+    }
+}
