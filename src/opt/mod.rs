@@ -86,15 +86,14 @@ const UNROLLED: Passes =
     &[(Pass::Division, division::run), (Pass::Addresses, addresses::gather_offsets), (Pass::Loads, loads::run)];
 
 const FINISH: Passes = &[
-    (Pass::Stores, stores::run),
-    (Pass::KnownBits, known_bits::run),
-    (Pass::Merge, merge::run),
+    (Pass::Merge, merge::words),
     (Pass::Lookups, lookups::run),
     (Pass::DemandedBits, demanded_bits::run),
     (Pass::Combine, combine::run),
     (Pass::Reassociate, reassociate::run),
     (Pass::Addresses, addresses::share_far_bases),
     (Pass::Hoist, hoist::run),
+    (Pass::Lanes, merge::lanes),
     (Pass::Branches, branches::run),
     (Pass::Sink, sink::run),
 ];
@@ -112,6 +111,8 @@ pub fn optimise(module: &mut Module, machine: &Machine, mode: alias::Mode, optio
     unroll::fully(&mut program, &calls, FOLD)?;
     program.run(STEP)?;
     unroll::partly(&mut program, &calls, UNROLLED)?;
+    program.run(&[(Pass::Stores, stores::run), (Pass::KnownBits, known_bits::run)])?;
+    merge::alignment::test(&mut program, &calls)?;
     program.run(FINISH)?;
     Ok(program.finish())
 }

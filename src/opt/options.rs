@@ -40,8 +40,12 @@ pub enum Pass {
     Strength,
     /// End loops by a pointer in place of a counter
     ExitTests,
+    /// Test alignment at run time, so that narrow accesses can merge
+    Alignment,
     /// Merge neighbouring narrow loads and stores
     Merge,
+    /// Offer narrow loads as the fields of a word, for packed instructions
+    Lanes,
     /// Turn loads from constant tables into lookups
     Lookups,
     /// Divide by constants with multiplies and shifts

@@ -49,11 +49,6 @@ impl Context<'_> {
         self.pass = pass;
     }
 
-    /// Whether the user lets the code grow at all.
-    pub fn may_grow(&self) -> bool {
-        self.options.max_growth > 0
-    }
-
     /// Runs `pass` unless it is turned off, and cleans up after it. Returns whether it changed anything.
     pub fn apply(
         &mut self,

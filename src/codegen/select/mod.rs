@@ -7,6 +7,7 @@ mod conditions;
 mod cost;
 mod cover;
 mod expand;
+mod fields;
 mod graph;
 mod ilp;
 mod lower;
@@ -92,8 +93,11 @@ impl Backend {
         let (steps, aliases, orders, reads) = Default::default();
         let mut selection = Selection { function: Cow::Borrowed(function), cfg, loops, steps, aliases, orders, reads };
         let mut stuck = Op::Param;
-        for _ in 0..MAX_ROUNDS {
+        for round in 0..MAX_ROUNDS {
             self.cover_blocks(&mut selection, setting);
+            if round == 0 && self.load_fields(&mut selection) {
+                continue;
+            }
             let Some(missing) = selection.missing().next() else { return Ok(selection) };
             stuck = selection.function.graph[missing].op;
             self.spell_out(&mut selection, setting)?;

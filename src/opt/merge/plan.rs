@@ -56,6 +56,14 @@ impl Merge {
         firsts
     }
 
+    /// The narrow accesses, and the value that it replaces.
+    pub fn parts(&self) -> Vec<NodeId> {
+        let mut parts = [&self.stores[..], &[self.at]].concat();
+        self.packed
+            .for_each(&mut |part| parts.extend(if let Packed::Load { loads, .. } = part { &loads[..] } else { &[] }));
+        parts
+    }
+
     /// Roughly the operations that it saves. A swap counts as one, as a machine or an extension may make it.
     pub fn saving(&self) -> u32 {
         let mut saving = self.stores.len().saturating_sub(1);
@@ -139,27 +147,28 @@ impl Planner<'_> {
         Some(Merge { width, packed: self.pack(&bytes, self.target.has(Op::Bswap), 0)?, at, stores })
     }
 
-    fn address(&self, access: NodeId) -> (NodeId, u32) {
+    pub fn address(&self, access: NodeId) -> (NodeId, u32) {
         self.graph.base_and_offset(self.graph[access].args[0])
     }
 
     /// The last of `accesses`, if they can all wait until then.
     fn last_of(&self, accesses: &[NodeId]) -> Option<NodeId> {
-        let places: Vec<usize> =
-            accesses.iter().map(|access| self.places.get(access).copied()).collect::<Option<_>>()?;
-        let last = *places.iter().max()?;
+        let last =
+            accesses.iter().map(|access| self.places.get(access)).collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        Some(self.nodes[*last]).filter(|&last| accesses.iter().all(|&access| self.can_move(access, last)))
+    }
+
+    /// Whether `access` could run next to `to` instead.
+    pub fn can_move(&self, access: NodeId, to: NodeId) -> bool {
+        let (from, to) = (self.places[&access], self.places[&to]);
         let is_store = |node: NodeId| matches!(self.graph[node].op, Op::Store(_));
-        let blocks = |access: NodeId, other: NodeId| {
+        let blocks = |&other: &NodeId| {
             let conflicts = self.graph[other].op.access_width().is_some() && (is_store(access) || is_store(other));
-            self.graph[other].op.is_fence() || conflicts && self.aliases.may_overlap(access, other)
+            let (earlier, later) = if from < to { (access, other) } else { (other, access) };
+            self.graph[other].op.is_fence() || conflicts && self.aliases.may_overlap(earlier, later)
         };
-        let can_wait = |(&access, place): (&NodeId, usize)| {
-            let passed = &self.nodes[place + 1..last.max(place + 1)];
-            !self.graph[access].access.volatile
-                && passed.len() <= MAX_DISTANCE
-                && !passed.iter().any(|&other| blocks(access, other))
-        };
-        accesses.iter().zip(places).all(can_wait).then_some(self.nodes[last])
+        let passed = self.nodes.get(from.min(to) + 1..from.max(to)).unwrap_or_default();
+        !self.graph[access].access.volatile && passed.len() <= MAX_DISTANCE && !passed.iter().any(blocks)
     }
 
     /// A value whose low bytes are `bytes`.

@@ -229,18 +229,28 @@ impl Writer<'_> {
     /// Loads and stores words byte by byte.
     fn bytes(&mut self, variable: u32) {
         let (from, to) = (self.pick(&["pointer", "@kept", "@out"]), self.pick(&["pointer", "@out"]));
+        let index = self.index();
+        let skipped = self.with("mul", &index, 8);
+        let from = &self.op("add", &[from, &skipped]);
         for word in 0..self.pick(&[1, 4]) {
-            let (order, kind) = (self.pick(&[[0, 1, 2, 3], [3, 2, 1, 0]]), self.random.u8(..4));
+            let (order, kind) = (self.pick(&[[0, 1, 2, 3], [3, 2, 1, 0]]), self.random.u8(..6));
             let value = self.variable(variable);
             let mut sum = "0".to_owned();
             for (place, shift) in (4 * word..).zip(order) {
                 let (source, destination) = (self.with("add", from, place), self.with("add", to, place + 4));
-                let (byte, part) = (self.op("load8", &[&source]), self.with("shru", &value, 8 * shift));
+                let (byte, part) = (
+                    self.op(if kind == 5 { "load8s" } else { "load8" }, &[&source]),
+                    self.with("shru", &value, 8 * shift),
+                );
                 let shifted = self.with("shl", &byte, 8 * shift);
                 let mixed = self.op("xor", &[&byte, &part]);
                 match [&byte, &part, &mixed].get(usize::from(kind)) {
                     Some(stored) => self.line(format!("store8 {destination}, {stored}")),
-                    None => sum = self.op("or", &[&sum, &shifted]),
+                    None if kind == 3 => sum = self.op("or", &[&sum, &shifted]),
+                    None => {
+                        let product = self.op("mul", &[&byte, &part]);
+                        sum = self.op("add", &[&sum, &product]);
+                    }
                 }
             }
             let total = self.op("add", &[&value, &sum]);

@@ -63,7 +63,8 @@ fn round(
     let worth =
         |candidate: &Candidate| candidate.runs * candidate.plans[0].gain / candidate.plans[0].growth.max(1) as f32;
     found.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
-    let mut room = program.room();
+    // Some room is left for later rounds, and for aligned versions.
+    let mut room = program.room() / 4 * 3;
     let mut chosen: SecondaryMap<SymbolId, Vec<(BlockId, Option<Shape>)>> = SecondaryMap::new();
     for candidate in found {
         let plan = candidate.plans.iter().find(|plan| plan.growth <= room);
