@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use super::build::{BuildArguments, optimised};
-use crate::codegen::Backend;
+use super::build::{BuildArguments, prepare};
 use crate::error::Result;
 use crate::machine::Machine;
-use crate::{ise, text};
+use crate::{ise, object, text};
 
 /// Compile a program for a machine
 #[derive(clap::Args)]
@@ -30,8 +29,10 @@ pub struct Arguments {
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 enum Form {
-    /// The optimised program
+    /// A static executable
     #[default]
+    Elf,
+    /// The optimised program
     Ir,
     /// The data-flow graphs of its blocks
     Dot,
@@ -40,13 +41,16 @@ enum Form {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { build, emit, remarks, output } = arguments;
     let (workload, machine, options) = (build.workloads.one()?, Machine::load(&build.machine)?, build.options());
-    let (program, backend) = rayon::join(|| optimised(&workload, &machine, &options), || Backend::new(&machine));
-    let (backend, program) = (backend?, program?);
+    let (program, backend) = prepare(&workload, &machine, &options)?;
     let assembly = program.assemble(&backend)?;
     if remarks {
         program.remarks(&assembly).iter().for_each(|remark| eprintln!("{}", remark.describe(&program.module)));
     }
     let written = match emit {
+        Form::Elf => {
+            let elf = object::link(&assembly, &machine)?.elf;
+            return text::write_executable(&output, elf).map(|()| ExitCode::SUCCESS);
+        }
         Form::Ir => program.module.to_string(),
         Form::Dot => ise::write_dot(&program.module, &program.analysis),
     };

@@ -17,11 +17,22 @@ pub struct WorkloadArguments {
     /// Optimise all of a program's files together
     #[arg(long)]
     whole_program: bool,
+    /// Count only the time from each call of this function until it returns
+    #[arg(long, value_name = "FUNCTION")]
+    region: Option<String>,
+    /// The folder that the program may read and write files in [default: the workload's]
+    #[arg(long, value_name = "DIR")]
+    folder: Option<PathBuf>,
 }
 
 impl WorkloadArguments {
     pub fn all(&self) -> Result<Vec<Workload>> {
-        Workload::resolve_all(&self.workloads, &self.cc)
+        let mut workloads = Workload::resolve_all(&self.workloads, &self.cc)?;
+        for workload in &mut workloads {
+            self.region.iter().for_each(|function| workload.measure_only(function));
+            self.folder.iter().for_each(|folder| workload.folder.clone_from(folder));
+        }
+        Ok(workloads)
     }
 
     /// The workload of a command that takes just one.

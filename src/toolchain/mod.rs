@@ -6,7 +6,9 @@ use crate::error::Result;
 use crate::frontend::{self, Workload};
 use crate::ir::Module;
 use crate::machine::Machine;
+use crate::object::{self, Executable};
 use crate::opt::{self, Remark};
+use crate::sim::{self, Outcome, Setup, Streams};
 
 /// Everything but the sources and the machine that decides a program's code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -60,6 +62,11 @@ impl Optimised {
         backend.generate(&self.module, &self.analysis, &self.codegen)
     }
 
+    pub fn build(&self, backend: &Backend) -> Result<Built> {
+        let assembly = self.assemble(backend)?;
+        Ok(Built { executable: object::link(&assembly, backend.machine())?, assembly })
+    }
+
     /// What the optimiser and the back end did to the user's code, by source line.
     pub fn remarks(&self, assembly: &Assembly) -> Vec<Remark> {
         let mut remarks = self.remarks.clone();
@@ -73,4 +80,36 @@ impl Optimised {
         remarks.sort();
         remarks
     }
+}
+
+/// A program linked for one machine.
+pub struct Built {
+    pub assembly: Assembly,
+    pub executable: Executable,
+}
+
+/// The run that `workload` describes, with its output captured.
+pub fn setup(workload: &Workload) -> Setup {
+    Setup {
+        arguments: workload.arguments.clone(),
+        streams: Streams::Captured { input: workload.stdin.clone().unwrap_or_default() },
+        folder: Some(workload.folder.clone()),
+        region: workload.region.clone(),
+        ..Setup::default()
+    }
+}
+
+/// Compiles `workload` for `machine`, and runs it with its output captured.
+///
+/// ```
+/// use opsmith::{frontend::Workload, machine::Machine, toolchain};
+///
+/// let outcome = toolchain::run(&Workload::resolve("crc32")?, &Machine::load("vliw4")?, &Default::default())?;
+/// assert_eq!(outcome.exit_code, 0);
+/// assert!(outcome.cycles.0 < outcome.instructions);
+/// # Ok::<(), opsmith::Error>(())
+/// ```
+pub fn run(workload: &Workload, machine: &Machine, options: &Options) -> Result<Outcome> {
+    let program = Loaded::new(workload, &options.frontend)?.optimise(machine, options)?;
+    sim::simulate(&program.build(&Backend::new(machine)?)?.executable.elf, machine, &setup(workload))
 }

@@ -19,6 +19,7 @@ struct Manifest {
     defines: Defines,
     flags: Option<Spanned<Vec<String>>>,
     arguments: Vec<String>,
+    region: Option<String>,
     stdin: Option<Spanned<Contents>>,
     expected_output: Option<Spanned<Contents>>,
 }
@@ -82,7 +83,8 @@ impl Manifest {
                 .map(|given| given.get_ref().bytes(folder).map_err(|error| place(error, given.span().start)))
                 .transpose()
         };
-        Ok(Workload {
+        let mut workload = Workload {
+            region: None,
             name: name_of(folder),
             description: self.description,
             sources: sources.into_iter().unique().collect(),
@@ -90,7 +92,9 @@ impl Manifest {
             stdin: contents(self.stdin)?,
             expected_output: contents(self.expected_output)?,
             folder: folder.to_owned(),
-        })
+        };
+        self.region.iter().for_each(|function| workload.measure_only(function));
+        Ok(workload)
     }
 
     fn flags(&self) -> Result<Vec<String>> {

@@ -53,6 +53,8 @@ pub struct Workload {
     pub expected_output: Option<Vec<u8>>,
     /// The folder that the program runs in, and whose files it may use.
     pub folder: PathBuf,
+    /// The function whose calls alone are measured. Set it with [`Workload::measure_only`].
+    pub region: Option<String>,
 }
 
 impl Workload {
@@ -103,6 +105,13 @@ impl Workload {
             workloads.push(Self { name, ..workload });
         }
         Ok(workloads)
+    }
+
+    /// Limits the profile and the cycles to the calls of `function`, which is then never inlined.
+    pub fn measure_only(&mut self, function: &str) {
+        let flags = ["-mllvm".to_owned(), format!("-force-attribute={function}:noinline")];
+        self.sources.iter_mut().for_each(|source| source.flags.extend(flags.clone()));
+        self.region = Some(function.to_owned());
     }
 
     fn unpacked(name: &str) -> Result<Self> {

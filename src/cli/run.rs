@@ -1,0 +1,38 @@
+//! `opsmith run`
+
+use std::process::ExitCode;
+
+use super::build::{BuildArguments, prepare};
+use super::simulate::Watch;
+use crate::error::Result;
+use crate::machine::Machine;
+use crate::sim::{self, Setup, Streams};
+use crate::toolchain;
+
+/// Compile a program and run it cycle by cycle
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  opsmith run crc32 -m vliw4 --profile
+  opsmith run main.c lib.c -DN=64 -m out/machine.toml --stats stats.json -- input.txt")]
+pub struct Arguments {
+    #[command(flatten)]
+    build: BuildArguments,
+    /// Stop a program that is still running after so many cycles
+    #[arg(long, value_name = "N", default_value_t = Setup::DEFAULT_MAX_CYCLES)]
+    max_cycles: u64,
+    #[command(flatten)]
+    watch: Watch,
+    /// The program's arguments, in place of the workload's
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Option<Vec<String>>,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { build, max_cycles, watch, arguments } = arguments;
+    let (mut workload, machine) = (build.workloads.one()?, Machine::load(&build.machine)?);
+    let (program, backend) = prepare(&workload, &machine, &build.options())?;
+    workload.arguments = arguments.unwrap_or(workload.arguments);
+    let streams = workload.stdin.take().map_or(Streams::Inherited, |input| Streams::Fed { input });
+    let setup = Setup { streams, max_cycles, trace: watch.trace, engine: watch.engine, ..toolchain::setup(&workload) };
+    watch.report(&sim::simulate(&program.build(&backend)?.executable.elf, &machine, &setup)?)
+}
