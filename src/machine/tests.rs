@@ -49,8 +49,8 @@ fn an_extension_needs_only_its_meaning() {
     let bits = |name: &str| custom(&machine, name).bits_text();
     assert_eq!(bits("tied"), "rs3:5 rd2[1:0] rs2:5 rs1:5 rd2[4:2] rd:5 0001011");
     assert_eq!(bits("i"), "imm:12 rs1:5 000 rd:5 0101011");
-    assert_eq!(bits("r4"), "rs3:5 00 rs2:5 rs1:5 100 rd:5 0101011");
-    assert_eq!(bits("r"), "0000001 rs2:5 rs1:5 100 rd:5 0101011");
+    assert_eq!(bits("r4"), "rs3:5 00 rs2:5 rs1:5 001 rd:5 0101011");
+    assert_eq!(bits("r"), "0000010 rs2:5 rs1:5 001 rd:5 0101011");
     assert_eq!((custom(&machine, "long").bytes, custom(&machine, "long").issue_cycles), (8, 2));
     assert_eq!(custom(&machine, "accumulate").ties, [(0, 2)]);
     assert_eq!(["r", "r4", "fused"].map(|name| custom(&machine, name).latency), [1, 2, 3]);

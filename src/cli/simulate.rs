@@ -1,0 +1,89 @@
+//! `opsmith simulate`, and the options and the printing that it shares with `run`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::error::{ErrorKind, Result};
+use crate::machine::Machine;
+use crate::sim::{self, Engine, Outcome, Setup, Streams};
+use crate::text;
+
+/// Run an ELF file cycle by cycle
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A static executable, from `opsmith compile`, clang or GCC
+    elf: PathBuf,
+    /// A bundled machine or a machine file
+    #[arg(short, long, default_value = Machine::DEFAULT)]
+    machine: String,
+    /// Count only the time from each call of this function until it returns
+    #[arg(long, value_name = "FUNCTION")]
+    region: Option<String>,
+    /// The folder that the program may read and write files in [default: none]
+    #[arg(long, value_name = "DIR")]
+    folder: Option<PathBuf>,
+    /// Stop a program that is still running after so many cycles
+    #[arg(long, value_name = "N", default_value_t = Setup::DEFAULT_MAX_CYCLES)]
+    max_cycles: u64,
+    #[command(flatten)]
+    watch: Watch,
+    /// The program's arguments
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<String>,
+}
+
+/// What is shown of a run.
+#[derive(clap::Args)]
+pub struct Watch {
+    /// Write the cycles, the instruction count and the exit code as JSON
+    #[arg(long, value_name = "FILE")]
+    stats: Option<PathBuf>,
+    /// Print where the cycles went, on standard error
+    #[arg(long)]
+    profile: bool,
+    /// Print each bundle with its cycle and its writes, on standard error
+    #[arg(long)]
+    pub trace: bool,
+    /// What runs the code; all give the same results
+    #[arg(long, value_enum, default_value_t)]
+    pub engine: Engine,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let Arguments { elf, machine, region, folder, max_cycles, watch, arguments } = arguments;
+    let machine = Machine::load(&machine)?;
+    let (trace, engine) = (watch.trace, watch.engine);
+    let setup = Setup { arguments, streams: Streams::Inherited, folder, max_cycles, region, trace, engine };
+    let outcome = sim::simulate(&text::read_bytes(&elf)?, &machine, &setup);
+    watch.report(&outcome.map_err(|error| if error.kind() == ErrorKind::Program { error } else { error.in_file(&elf) })?)
+}
+
+impl Watch {
+    /// Shows what was asked for, and gives the program's exit code.
+    pub fn report(&self, outcome: &Outcome) -> Result<ExitCode> {
+        for path in &outcome.refused_paths {
+            eprintln!("warning: the program may not touch {path:?}, which is outside its folder; name one with --folder");
+        }
+        if self.profile {
+            print_profile(outcome);
+        }
+        if let Some(path) = &self.stats {
+            text::write(path, format!("{:#}\n", outcome.stats()))?;
+        }
+        Ok(ExitCode::from(outcome.exit_code))
+    }
+}
+
+fn print_profile(outcome: &Outcome) {
+    const FUNCTIONS: usize = 20;
+    let row = |cycles: u64, what: &str| eprintln!("{cycles:>14} {:>6.1}%  {what}", 100.0 * cycles as f64 / outcome.cycles.0.max(1) as f64);
+    let causes = outcome.breakdown;
+    eprintln!("{} cycles, {} instructions\n\nby cause", outcome.cycles, outcome.instructions);
+    row(causes.issue, "issue");
+    row(causes.data_hazard, "data hazard");
+    row(causes.busy_unit, "busy unit");
+    row(causes.branch, "branch");
+    row(causes.cache_miss, "cache miss");
+    eprintln!("\nby function");
+    outcome.profile.functions.iter().take(FUNCTIONS).for_each(|function| row(function.cycles.0, &function.name));
+}
