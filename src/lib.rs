@@ -20,6 +20,10 @@ pub mod opt;
 
 pub mod codegen;
 
+pub mod object;
+
+pub mod sim;
+
 pub mod toolchain;
 
 pub mod hardware;

@@ -5,6 +5,8 @@ mod compile;
 mod enumerate;
 mod export;
 mod fit;
+mod run;
+mod simulate;
 pub mod workload;
 
 use std::io::Write;
@@ -35,7 +37,9 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Run(run::Arguments),
     Compile(compile::Arguments),
+    Simulate(simulate::Arguments),
     Enumerate(enumerate::Arguments),
     Export(export::Arguments),
     Fit(fit::Arguments),
@@ -61,7 +65,9 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
+        Command::Run(arguments) => run::run(arguments),
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Simulate(arguments) => simulate::run(arguments),
         Command::Enumerate(arguments) => enumerate::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Fit(arguments) => fit::run(arguments),

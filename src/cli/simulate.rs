@@ -55,14 +55,17 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (trace, engine) = (watch.trace, watch.engine);
     let setup = Setup { arguments, streams: Streams::Inherited, folder, max_cycles, region, trace, engine };
     let outcome = sim::simulate(&text::read_bytes(&elf)?, &machine, &setup);
-    watch.report(&outcome.map_err(|error| if error.kind() == ErrorKind::Program { error } else { error.in_file(&elf) })?)
+    watch
+        .report(&outcome.map_err(|error| if error.kind() == ErrorKind::Program { error } else { error.in_file(&elf) })?)
 }
 
 impl Watch {
     /// Shows what was asked for, and gives the program's exit code.
     pub fn report(&self, outcome: &Outcome) -> Result<ExitCode> {
         for path in &outcome.refused_paths {
-            eprintln!("warning: the program may not touch {path:?}, which is outside its folder; name one with --folder");
+            eprintln!(
+                "warning: the program may not touch {path:?}, which is outside its folder; name one with --folder"
+            );
         }
         if self.profile {
             print_profile(outcome);
@@ -76,7 +79,9 @@ impl Watch {
 
 fn print_profile(outcome: &Outcome) {
     const FUNCTIONS: usize = 20;
-    let row = |cycles: u64, what: &str| eprintln!("{cycles:>14} {:>6.1}%  {what}", 100.0 * cycles as f64 / outcome.cycles.0.max(1) as f64);
+    let row = |cycles: u64, what: &str| {
+        eprintln!("{cycles:>14} {:>6.1}%  {what}", 100.0 * cycles as f64 / outcome.cycles.0.max(1) as f64)
+    };
     let causes = outcome.breakdown;
     eprintln!("{} cycles, {} instructions\n\nby cause", outcome.cycles, outcome.instructions);
     row(causes.issue, "issue");

@@ -56,7 +56,8 @@ impl Section<'_> {
 
 /// The file for `sections`, which are one of each kind, in order.
 pub(super) fn write(sections: &[Section], entry: u32, machine: u16, fingerprint: &[u8]) -> Result<Vec<u8>> {
-    assemble(sections, entry, machine, fingerprint).map_err(|cause| Error::internal(cause).context("cannot write the ELF file"))
+    assemble(sections, entry, machine, fingerprint)
+        .map_err(|cause| Error::internal(cause).context("cannot write the ELF file"))
 }
 
 fn assemble(sections: &[Section], entry: u32, machine: u16, fingerprint: &[u8]) -> object::write::Result<Vec<u8>> {
@@ -69,7 +70,12 @@ fn assemble(sections: &[Section], entry: u32, machine: u16, fingerprint: &[u8]) 
     let segments: Vec<_> = segments.into_iter().filter(|&(_, size, _)| size > 0).collect();
     let (mut file, mut headers) = (Vec::new(), Vec::new());
     let mut writer = Writer::new_single_phase(Endianness::Little, false, &mut file);
-    let header = FileHeader { e_type: elf::ET_EXEC, e_machine: elf::Machine(machine), e_entry: entry.into(), ..Default::default() };
+    let header = FileHeader {
+        e_type: elf::ET_EXEC,
+        e_machine: elf::Machine(machine),
+        e_entry: entry.into(),
+        ..Default::default()
+    };
     writer.write_file_header(&header)?;
     writer.write_program_headers_placeholder(segments.len() as u32);
     let mut offsets = Vec::new();
@@ -86,8 +92,11 @@ fn assemble(sections: &[Section], entry: u32, machine: u16, fingerprint: &[u8]) 
         let id = writer.add_section_name(text.as_bytes());
         writer.section_name_offset(Some(id))
     };
-    let mut section_headers: Vec<_> =
-        sections.iter().zip(&offsets).map(|(section, &offset)| section.header(name(section.kind.name()), offset)).collect();
+    let mut section_headers: Vec<_> = sections
+        .iter()
+        .zip(&offsets)
+        .map(|(section, &offset)| section.header(name(section.kind.name()), offset))
+        .collect();
     section_headers.push(SectionHeader {
         sh_name: name(fingerprint::SECTION),
         sh_type: elf::SHT_PROGBITS,
@@ -122,8 +131,10 @@ fn assemble(sections: &[Section], entry: u32, machine: u16, fingerprint: &[u8]) 
 
 /// Returns how many are local, the null symbol included.
 fn write_symbols<'a>(writer: &mut object::write::elf::SinglePhaseWriter<'a>, sections: &[Section<'a>]) -> u32 {
-    let mut symbols: Vec<_> =
-        (1..).zip(sections).flat_map(|(index, section)| section.symbols.iter().map(move |symbol| (index, section.kind, symbol))).collect();
+    let mut symbols: Vec<_> = (1..)
+        .zip(sections)
+        .flat_map(|(index, section)| section.symbols.iter().map(move |symbol| (index, section.kind, symbol)))
+        .collect();
     symbols.sort_by_key(|(_, _, symbol)| symbol.global);
     writer.write_null_symbol();
     for &(index, kind, symbol) in &symbols {
@@ -135,7 +146,8 @@ fn write_symbols<'a>(writer: &mut object::write::elf::SinglePhaseWriter<'a>, sec
             st_info: SymbolInfo::new(binding, if kind == SectionKind::Code { elf::STT_FUNC } else { elf::STT_OBJECT }),
             st_value: symbol.address.into(),
             st_size: symbol.size.into(),
-            ..Default::default()
+            st_other: Default::default(),
+            st_shndx: Default::default(),
         });
     }
     1 + symbols.iter().filter(|(_, _, symbol)| !symbol.global).count() as u32

@@ -24,13 +24,22 @@ pub(super) struct Fingerprint {
 
 fn digest(instruction: &Instruction) -> String {
     let immediates: Vec<String> = instruction.immediates.iter().map(ToString::to_string).collect();
-    let text = format!("{} {immediates:?} {:?} {}", instruction.bits_text(), instruction.ties, formula_text(&instruction.does));
+    let text = format!(
+        "{} {immediates:?} {:?} {}",
+        instruction.bits_text(),
+        instruction.ties,
+        formula_text(&instruction.does)
+    );
     blake3::hash(text.as_bytes()).to_hex()[..12].to_owned()
 }
 
 fn convention(machine: &Machine) -> Vec<u8> {
     let roles = &machine.convention;
-    [roles.zero, roles.stack_pointer, roles.system_call].iter().chain(&roles.arguments[..5]).map(|register| register.0).collect()
+    [roles.zero, roles.stack_pointer, roles.system_call]
+        .iter()
+        .chain(&roles.arguments[..5])
+        .map(|register| register.0)
+        .collect()
 }
 
 impl Fingerprint {
@@ -42,11 +51,19 @@ impl Fingerprint {
                 slots = slots.max(bundle.operations.len());
                 for operation in &bundle.operations {
                     used.insert(operation.instruction);
-                    registers = operation.outputs.iter().chain(&operation.inputs).fold(registers, |most, used| most.max(used.index() + 1));
+                    registers = operation
+                        .outputs
+                        .iter()
+                        .chain(&operation.inputs)
+                        .fold(registers, |most, used| most.max(used.index() + 1));
                 }
             }
         }
-        let instructions = used.into_iter().map(|id| &machine.instructions[id]).map(|used| (used.name.clone(), digest(used))).collect();
+        let instructions = used
+            .into_iter()
+            .map(|id| &machine.instructions[id])
+            .map(|used| (used.name.clone(), digest(used)))
+            .collect();
         Self { machine: machine.name.clone(), slots, registers, convention: convention(machine), instructions }
     }
 
@@ -56,8 +73,9 @@ impl Fingerprint {
 
     /// Refuses a machine that cannot run the program whose section holds `bytes`.
     pub fn check(bytes: &[u8], machine: &Machine) -> Result<()> {
-        let needs: Self = serde_json::from_slice(bytes)
-            .map_err(|_| Error::input(format!("its section {SECTION} is damaged")).remedy("compile the program again"))?;
+        let needs: Self = serde_json::from_slice(bytes).map_err(|_| {
+            Error::input(format!("its section {SECTION} is damaged")).remedy("compile the program again")
+        })?;
         let has = |wanted: &String, name: &String| {
             machine.find(name).is_some_and(|id| digest(&machine.instructions[id]) == *wanted)
                 || machine.instructions.values().any(|renamed| digest(renamed) == *wanted)
@@ -66,11 +84,14 @@ impl Fingerprint {
             Some((name, _)) if machine.find(name).is_some() => format!("has another encoding or meaning for `{name}`"),
             Some((name, _)) => format!("has no instruction `{name}`"),
             None if needs.slots > machine.slots as usize => format!("has fewer than {} slots", needs.slots),
-            None if needs.registers > machine.registers.len() => format!("has fewer than {} registers", needs.registers),
+            None if needs.registers > machine.registers.len() => {
+                format!("has fewer than {} registers", needs.registers)
+            }
             None if needs.convention != convention(machine) => "has another register convention".to_owned(),
             None => return Ok(()),
         };
-        let error = Error::input(format!("the program was built for `{}`, and `{}` {lack}", needs.machine, machine.name));
+        let error =
+            Error::input(format!("the program was built for `{}`, and `{}` {lack}", needs.machine, machine.name));
         Err(error.remedy("name the machine that it was built for with -m, or compile it again"))
     }
 }

@@ -46,17 +46,28 @@ impl<'a> Image<'a> {
     pub fn read(bytes: &'a [u8], machine: &Machine) -> Result<Self> {
         let file = ElfFile32::<LittleEndian>::parse(bytes).map_err(|cause| match bytes {
             [0x7f, b'E', b'L', b'F', 1, 1, ..] => damaged(cause),
-            [0x7f, b'E', b'L', b'F', ..] => Error::input("the ELF file is not a 32-bit little-endian one").remedy(BUILD),
-            _ => Error::input("not an ELF file").remedy("make one with `opsmith compile`, or give C files to `opsmith run`"),
+            [0x7f, b'E', b'L', b'F', ..] => {
+                Error::input("the ELF file is not a 32-bit little-endian one").remedy(BUILD)
+            }
+            _ => Error::input("not an ELF file")
+                .remedy("make one with `opsmith compile`, or give C files to `opsmith run`"),
         })?;
         check_target(&file, machine)?;
         let (mut segments, mut code) = (Vec::new(), Vec::new());
         for header in file.elf_program_headers().iter().filter(|header| header.p_type(LittleEndian) == elf::PT_LOAD) {
-            let (address, size, flags) = (header.p_vaddr(LittleEndian), header.p_memsz(LittleEndian), header.p_flags(LittleEndian));
-            let contents = if header.p_filesz(LittleEndian) == 0 { Ok(&[][..]) } else { header.data(LittleEndian, bytes) };
-            let contents = contents.ok().filter(|contents| contents.len() <= size as usize && address.checked_add(size).is_some());
+            let (address, size, flags) =
+                (header.p_vaddr(LittleEndian), header.p_memsz(LittleEndian), header.p_flags(LittleEndian));
+            let contents =
+                if header.p_filesz(LittleEndian) == 0 { Ok(&[][..]) } else { header.data(LittleEndian, bytes) };
+            let contents =
+                contents.ok().filter(|contents| contents.len() <= size as usize && address.checked_add(size).is_some());
             let contents = contents.ok_or_else(|| damaged("a segment lies outside the file or the memory"))?;
-            segments.extend((size > 0).then_some(Segment { address, size, bytes: contents, writable: flags.contains(elf::PF_W) }));
+            segments.extend((size > 0).then_some(Segment {
+                address,
+                size,
+                bytes: contents,
+                writable: flags.contains(elf::PF_W),
+            }));
             code.extend(flags.contains(elf::PF_X).then_some((address, contents)));
         }
         segments.sort_by_key(|segment| segment.address);
@@ -103,10 +114,16 @@ fn check_target(file: &ElfFile32<LittleEndian>, machine: &Machine) -> Result<()>
         return Fingerprint::check(section.data().map_err(damaged)?, machine);
     }
     if header.e_machine(LittleEndian).0 != machine.elf_machine {
-        return Err(Error::input(format!("the ELF file is for another architecture than `{}`", machine.name)).remedy(BUILD));
+        return Err(
+            Error::input(format!("the ELF file is for another architecture than `{}`", machine.name)).remedy(BUILD)
+        );
     }
     if machine.is_risc_v() && machine.code_alignment() == 4 && header.e_flags(LittleEndian).0 & 1 == 1 {
-        return Err(Error::unsupported(format!("the program uses compressed instructions, which `{}` lacks", machine.name)).remedy(BUILD));
+        return Err(Error::unsupported(format!(
+            "the program uses compressed instructions, which `{}` lacks",
+            machine.name
+        ))
+        .remedy(BUILD));
     }
     Ok(())
 }
@@ -116,7 +133,9 @@ fn functions(file: &ElfFile32<LittleEndian>) -> Vec<Symbol> {
     let mut found = Vec::new();
     for symbol in file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text || symbol.is_global()) {
         let section = symbol.section_index().and_then(|index| file.section_by_index(index).ok());
-        if let (Some(section), Ok(name)) = (section.filter(|section| section.kind() == SectionKind::Text), symbol.name()) {
+        if let (Some(section), Ok(name)) =
+            (section.filter(|section| section.kind() == SectionKind::Text), symbol.name())
+        {
             let rest = (section.address() + section.size()).saturating_sub(symbol.address());
             let size = if symbol.size() > 0 { symbol.size() } else { rest };
             found.push(Symbol { name: name.to_owned(), address: symbol.address() as u32, size: size as u32 });

@@ -26,17 +26,25 @@ pub struct Executable {
 /// Links a whole program. Items of one kind lie in the order of the assembly.
 pub fn link(assembly: &Assembly, machine: &Machine) -> Result<Executable> {
     if let Some(item) = assembly.items.values().find(|item| item.contents == Contents::External) {
-        return Err(Error::input(format!("`{}` is used but never defined", item.name)).remedy("add the file that defines it"));
+        return Err(
+            Error::input(format!("`{}` is used but never defined", item.name)).remedy("add the file that defines it")
+        );
     }
-    let entry = assembly.items.iter().find(|(_, item)| item.name == Assembly::ENTRY && matches!(item.contents, Contents::Code(_)));
-    let (entry, _) = entry.ok_or_else(|| Error::input(format!("the program has no function `{}` to start in", Assembly::ENTRY)))?;
+    let entry = assembly
+        .items
+        .iter()
+        .find(|(_, item)| item.name == Assembly::ENTRY && matches!(item.contents, Contents::Code(_)));
+    let (entry, _) =
+        entry.ok_or_else(|| Error::input(format!("the program has no function `{}` to start in", Assembly::ENTRY)))?;
     let mut executable = Executable::default();
     let mut sections = executable.lay_out(assembly, machine)?;
     for section in sections.iter_mut().filter(|section| section.kind != SectionKind::Zeros) {
         section.bytes = vec![0; section.size as usize];
         for (id, item) in assembly.items.iter().filter(|(_, item)| kind_of(item) == section.kind) {
             let bytes = &mut section.bytes[(executable.addresses[id] - section.address) as usize..];
-            executable.encode(id, item, machine, bytes).map_err(|error| error.context(format!("in `{}`", item.name)))?;
+            executable
+                .encode(id, item, machine, bytes)
+                .map_err(|error| error.context(format!("in `{}`", item.name)))?;
         }
     }
     let fingerprint = Fingerprint::of(assembly, machine);
@@ -48,7 +56,9 @@ pub(super) fn kind_of(item: &Item) -> SectionKind {
     match &item.contents {
         Contents::Code(_) | Contents::External => SectionKind::Code,
         Contents::Data { writable: false, .. } => SectionKind::Constants,
-        Contents::Data { bytes, addresses, .. } if addresses.is_empty() && bytes.iter().all(|&byte| byte == 0) => SectionKind::Zeros,
+        Contents::Data { bytes, addresses, .. } if addresses.is_empty() && bytes.iter().all(|&byte| byte == 0) => {
+            SectionKind::Zeros
+        }
         Contents::Data { .. } => SectionKind::Data,
     }
 }
@@ -75,10 +85,19 @@ impl Executable {
                 next += u64::from(size);
                 if next > super::Image::MAX_BYTES.into() {
                     let limit = super::Image::MAX_BYTES >> 20;
-                    return Err(Error::unsupported(format!("with `{}`, the program's code and data exceed {limit} MiB", item.name)));
+                    return Err(Error::unsupported(format!(
+                        "with `{}`, the program's code and data exceed {limit} MiB",
+                        item.name
+                    )));
                 }
             }
-            sections.push(Section { kind, address: start as u32, size: (next - start) as u32, bytes: Vec::new(), symbols });
+            sections.push(Section {
+                kind,
+                address: start as u32,
+                size: (next - start) as u32,
+                bytes: Vec::new(),
+                symbols,
+            });
         }
         Ok(sections)
     }
@@ -88,7 +107,11 @@ impl Executable {
         let mut next = start;
         for bundle in &code.bundles {
             self.bundles[id].push(next);
-            next += bundle.operations.iter().map(|operation| machine.instructions[operation.instruction].bytes).sum::<u32>();
+            next += bundle
+                .operations
+                .iter()
+                .map(|operation| machine.instructions[operation.instruction].bytes)
+                .sum::<u32>();
         }
         self.bundles[id].push(next);
         self.code_bytes += next - start;
@@ -103,7 +126,9 @@ impl Executable {
                 for (bundle, &address) in code.bundles.iter().zip(&self.bundles[id]) {
                     if !(1..=machine.slots as usize).contains(&bundle.operations.len()) {
                         let (count, slots) = (bundle.operations.len(), machine.slots);
-                        return Err(Error::input(format!("a bundle has {count} operations, and the machine has {slots} slots")));
+                        return Err(Error::input(format!(
+                            "a bundle has {count} operations, and the machine has {slots} slots"
+                        )));
                     }
                     for (index, operation) in bundle.operations.iter().enumerate() {
                         let last = index + 1 == bundle.operations.len();
@@ -138,13 +163,20 @@ impl Executable {
             Operand::Number(value) => value,
             Operand::Address(target, Part::Whole) => self.address(target),
             Operand::Address(target, Part::Low) => field.truncate(self.address(target)),
-            Operand::Address(target, Part::High(low)) => self.address(target).wrapping_sub(low.truncate(self.address(target))),
+            Operand::Address(target, Part::High(low)) => {
+                self.address(target).wrapping_sub(low.truncate(self.address(target)))
+            }
         };
         Operation {
             instruction: operation.instruction,
             outputs: operation.outputs.clone(),
             inputs: operation.inputs.clone(),
-            immediates: operation.immediates.iter().zip(&machine.instructions[operation.instruction].immediates).map(value).collect(),
+            immediates: operation
+                .immediates
+                .iter()
+                .zip(&machine.instructions[operation.instruction].immediates)
+                .map(value)
+                .collect(),
         }
     }
 }

@@ -8,12 +8,18 @@ pub fn operation_text(operation: &Operation, machine: &Machine) -> String {
 }
 
 /// The same, with what `immediate` gives for each immediate.
-pub(super) fn text_with<I>(operation: &Operation<I>, machine: &Machine, immediate: impl Fn(&I, ImmediateField) -> String) -> String {
+pub(super) fn text_with<I>(
+    operation: &Operation<I>,
+    machine: &Machine,
+    immediate: impl Fn(&I, ImmediateField) -> String,
+) -> String {
     let instruction = &machine.instructions[operation.instruction];
     let operands = instruction.syntax.text(|role| match role {
         Role::Output(index) => machine.registers[operation.outputs[usize::from(index)].index()].clone(),
         Role::Input(index) => machine.registers[operation.inputs[usize::from(index)].index()].clone(),
-        Role::Immediate(index) => immediate(&operation.immediates[usize::from(index)], instruction.immediates[usize::from(index)]),
+        Role::Immediate(index) => {
+            immediate(&operation.immediates[usize::from(index)], instruction.immediates[usize::from(index)])
+        }
     });
     format!("{} {operands}", instruction.name).trim_end().to_owned()
 }

@@ -32,10 +32,23 @@ pub(super) enum Value {
 pub(super) enum Action {
     Copy(Value),
     Compute(Op, [Value; 3]),
-    Load { base: Value, offset: u32, width: Width, signed: bool },
-    Store { base: Value, offset: u32, width: Width, value: Value },
+    Load {
+        base: Value,
+        offset: u32,
+        width: Width,
+        signed: bool,
+    },
+    Store {
+        base: Value,
+        offset: u32,
+        width: Width,
+        value: Value,
+    },
     /// Faults if the stack pointer leaves the stack.
-    MoveStack { old: Value, new: Value },
+    MoveStack {
+        old: Value,
+        new: Value,
+    },
 }
 
 impl Action {
@@ -44,7 +57,9 @@ impl Action {
         match self {
             Self::Compute(_, operands) => operands,
             Self::Copy(only) | Self::Load { base: only, .. } => [only, none, none],
-            Self::Store { base: first, value: second, .. } | Self::MoveStack { old: first, new: second } => [first, second, none],
+            Self::Store { base: first, value: second, .. } | Self::MoveStack { old: first, new: second } => {
+                [first, second, none]
+            }
         }
     }
 }
@@ -64,7 +79,12 @@ pub(super) enum Exit {
     Next,
     Jump(Value),
     /// Jumps if the comparison `op` holds.
-    Branch { op: Op, a: Value, b: Value, target: Value },
+    Branch {
+        op: Op,
+        a: Value,
+        b: Value,
+        target: Value,
+    },
     SystemCall,
     /// The bundle at the block's end cannot run.
     Fault(Fault),
@@ -167,10 +187,13 @@ impl Lowering<'_> {
     fn bundle(&mut self, operations: Vec<Operation>, length: u32) -> Result<(), Fault> {
         let (mut effects, steps) = (Effects::default(), self.block.steps.len());
         operations.iter().for_each(|operation| self.operation(operation, length, &mut effects));
-        let twice = (1..effects.writes.len()).find(|&index| effects.writes[..index].iter().any(|write| write.0 == effects.writes[index].0));
+        let twice = (1..effects.writes.len())
+            .find(|&index| effects.writes[..index].iter().any(|write| write.0 == effects.writes[index].0));
         if twice.is_some() || self.block.steps.len() + effects.stores.len() > MAX_STEPS {
             self.block.steps.truncate(steps);
-            return Err(twice.map_or(Fault::TooLarge, |index| Fault::TwoWrites(Register(effects.writes[index].0 as u8))));
+            return Err(
+                twice.map_or(Fault::TooLarge, |index| Fault::TwoWrites(Register(effects.writes[index].0 as u8)))
+            );
         }
         for store in effects.stores {
             self.push(store);
@@ -212,7 +235,12 @@ impl Lowering<'_> {
                 target: self.compute(Op::Select, [first, earlier.target, merged.target]),
             };
         }
-        merged.comparison.map_or(Exit::Jump(merged.target), |(op, a, b)| Exit::Branch { op, a, b, target: merged.target })
+        merged.comparison.map_or(Exit::Jump(merged.target), |(op, a, b)| Exit::Branch {
+            op,
+            a,
+            b,
+            target: merged.target,
+        })
     }
 
     fn operation(&mut self, operation: &Operation, length: u32, effects: &mut Effects) {
@@ -221,15 +249,22 @@ impl Lowering<'_> {
         let first_step = self.block.steps.len();
         let mut values: SmallVec<[Value; 16]> = SmallVec::new();
         for (id, node) in does.graph.iter() {
-            let operands = [0, 1, 2].map(|index| node.args.get(index).map_or(Value::Const(0), |arg| values[arg.index()]));
+            let operands =
+                [0, 1, 2].map(|index| node.args.get(index).map_or(Value::Const(0), |arg| values[arg.index()]));
             // The step that computes the first operand can be merged into this node if nothing else needs it.
-            let needs = |other: NodeId| does.graph[other].args.iter().filter(|&arg| Some(arg) == node.args.first()).count();
+            let needs =
+                |other: NodeId| does.graph[other].args.iter().filter(|&arg| Some(arg) == node.args.first()).count();
             let alone = || {
                 does.graph.iter().map(|(other, _)| needs(other)).sum::<usize>() == 1
                     && !does.outputs.contains(&does.graph[id].args[0])
                     && does.graph[does.graph[id].args[0]].args.iter().all(|arg| values[arg.index()] != operands[0])
             };
-            let last = self.block.steps.len().checked_sub(1).filter(|&last| last >= first_step && operands[0] == Value::Step(last as u32));
+            let last = self
+                .block
+                .steps
+                .len()
+                .checked_sub(1)
+                .filter(|&last| last >= first_step && operands[0] == Value::Step(last as u32));
             let mergeable = last.filter(|_| !node.op.is_pure() && alone()).map(|last| self.block.steps[last].action);
             values.push(match node.op {
                 Op::Const(value) => Value::Const(value),
@@ -251,7 +286,11 @@ impl Lowering<'_> {
                 self.block.penalty = self.block.penalty.max(instruction.branch_penalty);
             }
         }
-        let outputs = operation.outputs.iter().zip(&does.outputs).filter(|&(&register, _)| register != self.machine.convention.zero);
+        let outputs = operation
+            .outputs
+            .iter()
+            .zip(&does.outputs)
+            .filter(|&(&register, _)| register != self.machine.convention.zero);
         effects.writes.extend(outputs.map(|(register, output)| (u16::from(register.0), values[output.index()])));
     }
 
@@ -267,7 +306,9 @@ impl Lowering<'_> {
                 effects.transfers.push(Transfer { comparison: Some((comparison, a, b)), target: operands[1] });
             }
             (Op::Branch, _) => {
-                effects.transfers.push(Transfer { comparison: Some((Op::Ne, operands[0], Value::Const(0))), target: operands[1] });
+                effects
+                    .transfers
+                    .push(Transfer { comparison: Some((Op::Ne, operands[0], Value::Const(0))), target: operands[1] });
             }
             _ => effects.system_call = true,
         }
@@ -296,14 +337,21 @@ impl Lowering<'_> {
         self.block.exit = exit;
 
         let mut last_reads = [0; HOME_SLOTS as usize];
-        let reads = self.block.steps.iter().enumerate().flat_map(|(index, step)| step.action.operands().map(|value| (index, value)));
+        let reads = self
+            .block
+            .steps
+            .iter()
+            .enumerate()
+            .flat_map(|(index, step)| step.action.operands().map(|value| (index, value)));
         for (index, value) in reads.chain(moves.iter().map(|&(_, value)| (usize::MAX, value))) {
             if let Value::Entry(register) = value {
                 last_reads[register.index()] = index;
             }
         }
         moves.retain(|&(slot, value)| match value {
-            Value::Step(step) if last_reads[usize::from(slot)] <= step as usize => *self.block.steps[step as usize].home.get_or_insert(slot) != slot,
+            Value::Step(step) if last_reads[usize::from(slot)] <= step as usize => {
+                *self.block.steps[step as usize].home.get_or_insert(slot) != slot
+            }
             _ => true,
         });
         while !moves.is_empty() {

@@ -90,12 +90,22 @@ impl Caches {
     pub fn new(system: MemorySystem) -> Option<Self> {
         let (instructions, data) = (system.instruction_cache.map(Tags::new), system.data_cache.map(Tags::new));
         let (bus_free, buffer, open_line, counts) = Default::default();
-        (instructions.is_some() || data.is_some()).then_some(Self { instructions, data, system, bus_free, buffer, open_line, counts })
+        (instructions.is_some() || data.is_some()).then_some(Self {
+            instructions,
+            data,
+            system,
+            bus_free,
+            buffer,
+            open_line,
+            counts,
+        })
     }
 
     /// The most cycles that one fetch or access can cost.
     pub fn longest_stall(&self) -> u64 {
-        let stall = |tags: &Tags| u64::from(tags.cache.miss_cycles) + self.transfer(tags.cache) * u64::from(self.system.write_buffer + 3);
+        let stall = |tags: &Tags| {
+            u64::from(tags.cache.miss_cycles) + self.transfer(tags.cache) * u64::from(self.system.write_buffer + 3)
+        };
         self.instructions.iter().chain(&self.data).map(stall).sum()
     }
 

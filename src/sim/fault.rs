@@ -24,8 +24,12 @@ impl Fault {
             Self::Load(address @ ..NULL_PAGE) => format!("read through a null pointer (address {address:#x})"),
             Self::Store(address @ ..NULL_PAGE) => format!("wrote through a null pointer (address {address:#x})"),
             Self::Load(address) => format!("read address {address:#x}, which is outside its memory"),
-            Self::Store(address) if memory.bytes(address, 1).is_none() => format!("wrote address {address:#x}, which is outside its memory"),
-            Self::Store(address) if image.function_at(address).is_some() => format!("wrote to its own code (address {address:#x})"),
+            Self::Store(address) if memory.bytes(address, 1).is_none() => {
+                format!("wrote address {address:#x}, which is outside its memory")
+            }
+            Self::Store(address) if image.function_at(address).is_some() => {
+                format!("wrote to its own code (address {address:#x})")
+            }
             Self::Store(address) => format!("wrote to a constant (address {address:#x})"),
             Self::StackOverflow => format!("overflowed its stack of {} MiB", STACK_BYTES >> 20),
             Self::Illegal => {
@@ -34,7 +38,9 @@ impl Fault {
                 format!("reached an illegal instruction or a trap (0x{word} starts no bundle of `{}`)", machine.name)
             }
             Self::TwoWrites(register) => format!("wrote `{}` twice in one bundle", machine.registers[register.index()]),
-            Self::TooLarge => return Error::unsupported(format!("the bundle at {} does too much to simulate", image.describe(pc))),
+            Self::TooLarge => {
+                return Error::unsupported(format!("the bundle at {} does too much to simulate", image.describe(pc)));
+            }
         };
         Error::program(format!("the program {cause}, at {}", image.describe(pc)))
     }

@@ -67,7 +67,8 @@ pub(super) struct Files<'a> {
 
 impl<'a> Files<'a> {
     pub fn new(setup: &'a Setup) -> Result<Self> {
-        let real = |folder: &PathBuf| Path::new(".").join(folder).canonicalize().map_err(|cause| Error::io(folder, cause));
+        let real =
+            |folder: &PathBuf| Path::new(".").join(folder).canonicalize().map_err(|cause| Error::io(folder, cause));
         let input = match &setup.streams {
             Streams::Inherited => None,
             Streams::Captured { input } | Streams::Fed { input } => Some(Cursor::new(&input[..])),
@@ -142,7 +143,9 @@ impl<'a> Files<'a> {
             (Some(Some(Open::Input)), Some(input)) => input.read(buffer)?,
             (Some(Some(Open::Input)), None) if io::IsTerminal::is_terminal(&io::stdin()) => io::stdin().read(buffer)?,
             // A pipe delivers in pieces that depend on timing, which must not change the cycles.
-            (Some(Some(Open::Input)), None) => io::copy(&mut io::stdin().take(buffer.len() as u64), &mut &mut *buffer)? as usize,
+            (Some(Some(Open::Input)), None) => {
+                io::copy(&mut io::stdin().take(buffer.len() as u64), &mut &mut *buffer)? as usize
+            }
             _ => return Err(Errno::BAD_DESCRIPTOR),
         };
         Ok(count as u32)

@@ -180,7 +180,12 @@ impl Routine {
         };
         let mut routine = Self { instructions: Vec::with_capacity(block.steps.len()), others: Vec::new(), ending };
         for (index, step) in block.steps.iter().enumerate() {
-            routine.add(step.action, index as u16, source(Value::Step(index as u32)).0, step.action.operands().map(source));
+            routine.add(
+                step.action,
+                index as u16,
+                source(Value::Step(index as u32)).0,
+                step.action.operands().map(source),
+            );
         }
         routine
     }
@@ -190,7 +195,14 @@ impl Routine {
         let mut slot = |index: u16| match operands[usize::from(index)] {
             Source(slot, 0) => slot,
             Source(_, constant) => {
-                instructions.push(Instruction { kind: Kind::Or, result: CONSTANTS + index, a: ZERO, b: ZERO, step, constant });
+                instructions.push(Instruction {
+                    kind: Kind::Or,
+                    result: CONSTANTS + index,
+                    a: ZERO,
+                    b: ZERO,
+                    step,
+                    constant,
+                });
                 CONSTANTS + index
             }
         };
@@ -204,12 +216,24 @@ impl Routine {
                 (Kind::Other, slot(0), slot(1), self.others.len() as u32 - 1)
             }
             Action::Load { offset, width, signed, .. } => {
-                let kinds = if signed { [Kind::LoadSignedByte, Kind::LoadSignedHalf] } else { [Kind::LoadByte, Kind::LoadHalf] };
-                (kinds.get(width as usize).copied().unwrap_or(Kind::LoadWord), first.0, ZERO, first.1.wrapping_add(offset))
+                let kinds = if signed {
+                    [Kind::LoadSignedByte, Kind::LoadSignedHalf]
+                } else {
+                    [Kind::LoadByte, Kind::LoadHalf]
+                };
+                (
+                    kinds.get(width as usize).copied().unwrap_or(Kind::LoadWord),
+                    first.0,
+                    ZERO,
+                    first.1.wrapping_add(offset),
+                )
             }
-            Action::Store { offset, width, .. } => {
-                ([Kind::StoreByte, Kind::StoreHalf, Kind::StoreWord][width as usize], first.0, slot(1), first.1.wrapping_add(offset))
-            }
+            Action::Store { offset, width, .. } => (
+                [Kind::StoreByte, Kind::StoreHalf, Kind::StoreWord][width as usize],
+                first.0,
+                slot(1),
+                first.1.wrapping_add(offset),
+            ),
             Action::MoveStack { .. } => (Kind::MoveStack, slot(0), slot(1), 0),
         };
         self.instructions.push(Instruction { kind, result, a, b, step, constant });

@@ -42,17 +42,21 @@ impl Memory {
         let start = image.segments[0].address;
         let end = image.segments.iter().map(|segment| segment.address + segment.size).max().unwrap_or(start);
         let stack_top = end.checked_next_multiple_of(PAGE).and_then(|end| end.checked_add(STACK_BYTES + PAGE));
-        let stack_top = stack_top.ok_or_else(|| Error::unsupported("the program leaves no room for a stack after it"))? - PAGE;
+        let stack_top =
+            stack_top.ok_or_else(|| Error::unsupported("the program leaves no room for a stack after it"))? - PAGE;
         let stack_limit = stack_top - STACK_BYTES;
         // Pages cost nothing until they are touched, but a host may limit the address space too.
-        let reserve = |heap: u32| MmapOptions::new().len((stack_top - start) as usize + (heap + PAGE) as usize).no_reserve_swap().map_anon();
+        let reserve = |heap: u32| {
+            MmapOptions::new().len((stack_top - start) as usize + (heap + PAGE) as usize).no_reserve_swap().map_anon()
+        };
         let heap = MAX_HEAP_BYTES.min(u32::MAX - PAGE - stack_top) / PAGE * PAGE;
         let map = reserve(heap).or_else(|_| reserve(heap / 16 / PAGE * PAGE));
         let mut map = map.map_err(|cause| Error::input(cause).context("cannot reserve the program's memory"))?;
         for segment in &image.segments {
             map[(segment.address - start) as usize..][..segment.bytes.len()].copy_from_slice(segment.bytes);
         }
-        let writable = image.segments.iter().find(|segment| segment.writable).map_or(stack_limit, |segment| segment.address);
+        let writable =
+            image.segments.iter().find(|segment| segment.writable).map_or(stack_limit, |segment| segment.address);
         let window = |start: u32| Window { start, length: stack_top - start };
         Ok(Self { map, readable: window(start), writable: window(writable), stack_limit, program_break: stack_top })
     }
@@ -92,7 +96,8 @@ impl Memory {
             return Some(0..0);
         }
         let offset = address.wrapping_sub(self.readable.start) as usize;
-        (window.contains(address) && window.contains(address.checked_add(length - 1)?)).then(|| offset..offset + length as usize)
+        (window.contains(address) && window.contains(address.checked_add(length - 1)?))
+            .then(|| offset..offset + length as usize)
     }
 
     pub fn bytes(&self, address: u32, length: u32) -> Option<&[u8]> {
@@ -126,7 +131,10 @@ impl Memory {
         let text_bytes: usize = texts().map(|text| text.len() + 1).sum();
         let table_bytes = 4 * (arguments.len() + 6);
         if text_bytes + table_bytes > STACK_BYTES as usize / 4 {
-            return Err(Error::unsupported(format!("the program's arguments take more than {} MiB", STACK_BYTES >> 22)));
+            return Err(Error::unsupported(format!(
+                "the program's arguments take more than {} MiB",
+                STACK_BYTES >> 22
+            )));
         }
         let start = self.stack_top() - (text_bytes + table_bytes).next_multiple_of(16) as u32;
         let (mut words, mut strings) = (vec![arguments.len() as u32 + 1], Vec::new());

@@ -65,7 +65,9 @@ impl Node {
 }
 
 fn fetches(block: &Block, machine: &Machine) -> Box<[(u32, u32)]> {
-    let Some(cache) = machine.memory.instruction_cache.filter(|_| !block.bundles.is_empty()) else { return Box::default() };
+    let Some(cache) = machine.memory.instruction_cache.filter(|_| !block.bundles.is_empty()) else {
+        return Box::default();
+    };
     let lines = (block.start & !(cache.line_bytes - 1)..block.end).step_by(cache.line_bytes as usize);
     lines.map(|line| (block.bundles.partition_point(|bundle| bundle.address <= line).max(1) as u32 - 1, line)).collect()
 }
@@ -134,7 +136,11 @@ impl<'a> Nodes<'a> {
             cycles,
             next: None,
             jumped: None,
-            boundary: if key.1.outside { self.region_entry == Some(address) } else { self.region_exits.contains(&address) },
+            boundary: if key.1.outside {
+                self.region_entry == Some(address)
+            } else {
+                self.region_exits.contains(&address)
+            },
             timings: timings.into(),
             issue_times,
             miss_cycles: Vec::new(),
@@ -146,7 +152,8 @@ impl<'a> Nodes<'a> {
     }
 
     fn successor(&mut self, from: NodeId, address: u32, penalty: u32) -> Option<NodeId> {
-        let mut situation = Situation { scoreboard: self.all[from].exit.clone(), outside: self.all[from].entry.outside };
+        let mut situation =
+            Situation { scoreboard: self.all[from].exit.clone(), outside: self.all[from].entry.outside };
         situation.scoreboard.advance(penalty);
         self.at(address, situation)
     }

@@ -90,11 +90,13 @@ impl Profile {
     /// The blocks of a function whose bundles lie at `addresses`, as [`crate::object::Executable::bundles`] gives them.
     /// A block has the cycles of the bundles from its own up to the next block's.
     pub fn blocks(&self, code: &Code, addresses: &[u32]) -> Vec<BlockProfile> {
-        let mut starts: Vec<u32> = code.blocks.iter().map(|&(_, bundle)| bundle).chain([code.bundles.len() as u32]).collect();
+        let mut starts: Vec<u32> =
+            code.blocks.iter().map(|&(_, bundle)| bundle).chain([code.bundles.len() as u32]).collect();
         starts.sort_unstable();
         let profile = |&(block, first): &(BlockId, u32)| {
             let end = starts.get(starts.partition_point(|&start| start <= first)).map_or(first, |&end| end);
-            let cycles = addresses[first as usize..end as usize].iter().map(|&address| self.at(address).breakdown.total()).sum();
+            let cycles =
+                addresses[first as usize..end as usize].iter().map(|&address| self.at(address).breakdown.total()).sum();
             BlockProfile { block, count: self.at(addresses[first as usize]).count, cycles }
         };
         code.blocks.iter().map(profile).collect()
@@ -108,7 +110,8 @@ impl Profile {
                 continue;
             }
             for (index, (bundle, timing)) in node.block.bundles.iter().zip(&node.timings).enumerate() {
-                let jumps = index + 1 == node.timings.len() && matches!(node.block.exit, Exit::Jump(_) | Exit::Branch { .. });
+                let jumps =
+                    index + 1 == node.timings.len() && matches!(node.block.exit, Exit::Jump(_) | Exit::Branch { .. });
                 let taken = if jumps { count - counts.not_taken } else { 0 };
                 let profile = self.bundles.entry(bundle.address).or_default();
                 profile.count += count;
@@ -128,7 +131,11 @@ impl Profile {
 
     pub(super) fn sum_functions(&mut self, image: &Image) {
         for function in &image.functions {
-            let bundles = || self.bundles.range(function.address..function.address.saturating_add(function.size)).map(|(_, bundle)| bundle);
+            let bundles = || {
+                self.bundles
+                    .range(function.address..function.address.saturating_add(function.size))
+                    .map(|(_, bundle)| bundle)
+            };
             self.functions.extend(bundles().next().map(|_| FunctionProfile {
                 name: function.name.clone(),
                 entries: self.bundles.get(&function.address).map_or(0, |first| first.count),

@@ -46,7 +46,8 @@ pub(super) enum Flow {
 impl<'a> Processor<'a> {
     pub fn new(image: &'a Image, machine: &'a Machine, setup: &'a Setup) -> Result<Self> {
         let mut memory = Memory::load(image)?;
-        let mut slots: Box<Slots> = vec![0; 1 << 16].try_into().map_err(|_| Error::internal("wrong number of slots"))?;
+        let mut slots: Box<Slots> =
+            vec![0; 1 << 16].try_into().map_err(|_| Error::internal("wrong number of slots"))?;
         slots[machine.convention.stack_pointer.index()] = memory.push_arguments(&setup.arguments)?;
         let region = setup.region.as_deref().map(|name| Region::find(name, image)).transpose()?;
         let max_bundles = if setup.trace { 1 } else { MAX_BLOCK_BUNDLES };
@@ -68,8 +69,10 @@ impl<'a> Processor<'a> {
 
     /// Runs the program to its end, and gives its exit code.
     pub fn run(&mut self) -> Result<u8> {
-        let start = self.nodes.at(self.image.entry, Situation { outside: self.region.is_some(), ..Situation::default() });
-        let mut node = start.ok_or_else(|| Error::input(format!("the entry point {:#x} is not in the code", self.image.entry)))?;
+        let start =
+            self.nodes.at(self.image.entry, Situation { outside: self.region.is_some(), ..Situation::default() });
+        let mut node =
+            start.ok_or_else(|| Error::input(format!("the entry point {:#x} is not in the code", self.image.entry)))?;
         loop {
             if self.nodes.all.len() > MAX_NODES {
                 node = self.forget_nodes(node);
@@ -77,7 +80,11 @@ impl<'a> Processor<'a> {
             if self.nodes.all[node].boundary {
                 node = self.cross_boundary(node);
             }
-            let flow = if self.caches.is_some() || self.trace.is_some() { self.interpret::<true>(node) } else { self.interpret::<false>(node) };
+            let flow = if self.caches.is_some() || self.trace.is_some() {
+                self.interpret::<true>(node)
+            } else {
+                self.interpret::<false>(node)
+            };
             match flow? {
                 Flow::To(next) => node = next,
                 Flow::Exit(code) => return Ok(code),
@@ -89,15 +96,25 @@ impl<'a> Processor<'a> {
     fn interpret<const OBSERVED: bool>(&mut self, mut id: NodeId) -> Result<Flow> {
         for _ in 0..4096 {
             if self.now > self.setup.max_cycles {
-                return Err(fault::endless(self.nodes.all[id].block.start, format!("{} cycles", self.setup.max_cycles), self.image));
+                return Err(fault::endless(
+                    self.nodes.all[id].block.start,
+                    format!("{} cycles", self.setup.max_cycles),
+                    self.image,
+                ));
             }
             self.nodes.counts[id].entered += 1;
-            let ran = if OBSERVED { self.run_observed(id)? } else { self.nodes.all[id].routine.run(&mut self.slots, &mut self.memory, |_, _, _| {}) };
+            let ran = if OBSERVED {
+                self.run_observed(id)?
+            } else {
+                self.nodes.all[id].routine.run(&mut self.slots, &mut self.memory, |_, _, _| {})
+            };
             let node = &self.nodes.all[id];
             ran.map_err(|(step, fault)| self.fault(fault, node.block.step_address(step)))?;
             self.now += u64::from(node.cycles);
             let target = match node.routine.ending {
-                Ending::Branch { comparison, a, b, target } if comparison.holds(a.get(&self.slots), b.get(&self.slots)) => {
+                Ending::Branch { comparison, a, b, target }
+                    if comparison.holds(a.get(&self.slots), b.get(&self.slots)) =>
+                {
                     Some(target.get(&self.slots))
                 }
                 Ending::Branch { .. } => {
@@ -143,7 +160,10 @@ impl<'a> Processor<'a> {
         let mut fetched = 0;
         let routine = node.routine.clone();
         let ran = routine.run(slots, memory, |step, address, writes| {
-            if let Some(caches) = caches.as_mut().filter(|caches| caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes))) {
+            if let Some(caches) = caches
+                .as_mut()
+                .filter(|caches| caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes)))
+            {
                 let bundle = node.block.steps[step].bundle as usize;
                 fetch_through(caches, node, &mut fetched, bundle + 1, now);
                 let lost = caches.access(address, writes, *now + u64::from(node.issue_times[bundle]));
@@ -200,7 +220,8 @@ impl<'a> Processor<'a> {
 
     pub fn outcome(mut self, exit_code: u8) -> Result<Outcome> {
         if let Some(region) = self.region.filter(|region| !region.was_entered) {
-            let error = Error::input(format!("the program never called `{}`, so there is nothing to measure", region.name));
+            let error =
+                Error::input(format!("the program never called `{}`, so there is nothing to measure", region.name));
             return Err(error.remedy("if its calls were inlined, mark it __attribute__((noinline))"));
         }
         self.profile.add(&self.nodes);

@@ -17,7 +17,11 @@ impl Region {
     pub fn find(name: &str, image: &Image) -> Result<Self> {
         let function = image.functions.iter().find(|function| function.name == name).ok_or_else(|| {
             let error = Error::input(format!("the program has no function `{name}` to measure"));
-            match image.functions.iter().find(|function| strsim::damerau_levenshtein(&function.name, name) <= 1 + name.len() / 8) {
+            match image
+                .functions
+                .iter()
+                .find(|function| strsim::damerau_levenshtein(&function.name, name) <= 1 + name.len() / 8)
+            {
                 Some(near) => error.suggest(name, [near.name.as_str()]),
                 None => error.remedy("check the name; if the function was inlined, mark it __attribute__((noinline))"),
             }

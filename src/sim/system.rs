@@ -52,7 +52,9 @@ impl System<'_> {
             OPENAT => path(memory, b).and_then(|name| self.files.open(name, c)),
             UNLINKAT => path(memory, b).and_then(|name| self.files.remove(name)),
             CLOSE => self.files.close(a),
-            LLSEEK => self.seek(a, u64::from(b) << 32 | u64::from(c), e).and_then(|position| put(memory, d, &[position])),
+            LLSEEK => {
+                self.seek(a, u64::from(b) << 32 | u64::from(c), e).and_then(|position| put(memory, d, &[position]))
+            }
             CLOCK_GETTIME64 if a == CYCLE_CLOCK => put(memory, b, &[now, 0]),
             CLOCK_GETTIME64 => {
                 let nanoseconds = (now as f64 * self.clock_ns) as u64;
@@ -68,7 +70,9 @@ impl System<'_> {
     }
 
     fn check_volume(&self) -> Result<()> {
-        let too_much = |what: String| Err(Error::program(format!("the program {what}")).remedy("check that it ends, or make it write less"));
+        let too_much = |what: String| {
+            Err(Error::program(format!("the program {what}")).remedy("check that it ends, or make it write less"))
+        };
         if self.files.captured.iter().flatten().map(Vec::len).sum::<usize>() > MAX_CAPTURED_BYTES {
             return too_much(format!("printed more than {} MiB", MAX_CAPTURED_BYTES >> 20));
         }
@@ -86,7 +90,8 @@ impl System<'_> {
         if count > MAX_VECTORS {
             return Err(Errno::INVALID);
         }
-        let word = |index: u32| memory.read(vectors.wrapping_add(4 * index), Width::Word, false).ok_or(Errno::BAD_ADDRESS);
+        let word =
+            |index: u32| memory.read(vectors.wrapping_add(4 * index), Width::Word, false).ok_or(Errno::BAD_ADDRESS);
         let mut total = 0u32;
         for index in 0..count {
             total = total.saturating_add(self.write(descriptor, word(2 * index)?, word(2 * index + 1)?, memory)?);

@@ -50,21 +50,27 @@ impl Scoreboard {
     fn issue(&mut self, bundle: &Bundle, machine: &Machine) -> BundleTiming {
         let convention = &machine.convention;
         let instructions = || bundle.operations.iter().map(|operation| &machine.instructions[operation.instruction]);
-        let system_call = instructions().find(|instruction| instruction.does.operations().any(|op| op == Op::SystemCall));
+        let system_call =
+            instructions().find(|instruction| instruction.does.operations().any(|op| op == Op::SystemCall));
         let reads = |register: &Register| {
             bundle.operations.iter().any(|operation| operation.inputs.contains(register))
-                || system_call.is_some() && (convention.arguments[..5].contains(register) || convention.system_call == *register)
+                || system_call.is_some()
+                    && (convention.arguments[..5].contains(register) || convention.system_call == *register)
         };
-        let hazard = self.results.iter().filter(|(register, _)| reads(register)).map(|&(_, left)| left).max().unwrap_or(0);
+        let hazard =
+            self.results.iter().filter(|(register, _)| reads(register)).map(|&(_, left)| left).max().unwrap_or(0);
         self.advance(hazard);
 
-        let demands = instructions().flat_map(|needs| std::iter::repeat_n((needs.unit, needs.occupancy), needs.unit_demand() as usize));
+        let demands = instructions()
+            .flat_map(|needs| std::iter::repeat_n((needs.unit, needs.occupancy), needs.unit_demand() as usize));
         let busy = self.take_units(demands.collect(), machine);
 
         let writes = bundle.operations.iter().zip(instructions()).flat_map(|(operation, instruction)| {
             operation.outputs.iter().map(|&register| (register, instruction.latency))
         });
-        for (register, latency) in writes.chain(system_call.map(|instruction| (convention.arguments[0], instruction.latency))) {
+        for (register, latency) in
+            writes.chain(system_call.map(|instruction| (convention.arguments[0], instruction.latency)))
+        {
             self.results.retain(|entry| entry.0 != register);
             self.results.extend((register != convention.zero).then_some((register, latency)));
         }
@@ -81,13 +87,17 @@ impl Scoreboard {
         let mut waited = 0;
         while !demands.is_empty() {
             let mut round: SmallVec<[(UnitId, u32); 8]> = SmallVec::new();
-            let copies = |list: &[(UnitId, u32)], unit: UnitId| list.iter().filter(|entry| entry.0 == unit).count() as u32;
+            let copies =
+                |list: &[(UnitId, u32)], unit: UnitId| list.iter().filter(|entry| entry.0 == unit).count() as u32;
             demands.retain(|&mut demand| {
                 let fits = copies(&round, demand.0) < machine.units[demand.0].count;
                 round.extend(fits.then_some(demand));
                 !fits
             });
-            while round.iter().any(|&(unit, _)| copies(&self.units, unit) + copies(&round, unit) > machine.units[unit].count) {
+            while round
+                .iter()
+                .any(|&(unit, _)| copies(&self.units, unit) + copies(&round, unit) > machine.units[unit].count)
+            {
                 let soonest = self.units.iter().map(|&(_, left)| left).min().unwrap_or(1);
                 self.advance(soonest);
                 waited += soonest;

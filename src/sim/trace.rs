@@ -27,7 +27,9 @@ impl<'a> Trace<'a> {
     /// Prints the one bundle of `node`, which started at `cycle` and has run. Fails if nobody reads the trace any more.
     pub fn bundle(&mut self, node: &Node, cycle: u64, slots: &Slots, memory: &Memory) -> std::io::Result<()> {
         let Some(bundle) = node.block.bundles.first() else { return Ok(()) };
-        if let Some(function) = self.image.function_at(bundle.address).filter(|function| function.address == bundle.address) {
+        if let Some(function) =
+            self.image.function_at(bundle.address).filter(|function| function.address == bundle.address)
+        {
             writeln!(self.out, "{}:", function.name)?;
         }
         let operations = bundle.operations.iter().map(|operation| operation_text(operation, self.machine)).join(" | ");
