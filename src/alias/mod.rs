@@ -3,6 +3,7 @@
 //! Two accesses are told apart by the objects that their addresses come from, by the distance between the addresses,
 //! by `restrict`, by their C types, or by a whole-program analysis of what each pointer may point to.
 
+mod census;
 mod offsets;
 mod order;
 mod origin;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 
 use cranelift_entity::SecondaryMap;
 
+pub use census::{Census, Dependence, Evidence, HotLoop, Verdict};
 pub use types::Types;
 pub use violations::{Typed, Violation, distrust_types, evident_violations};
 
@@ -158,9 +160,17 @@ impl Aliases {
         self.overlap(store, cell, same_iteration, true)
     }
 
+    /// Whether the two addresses differ by a constant, so that code generation can work out when they meet.
+    fn are_a_fixed_distance_apart(&self, a: NodeId, b: NodeId) -> bool {
+        self.place(a).zip(self.place(b)).is_some_and(|(a, b)| a.address.terms == b.address.terms)
+    }
+
+    fn place(&self, node: NodeId) -> Option<&Place> {
+        self.indices[node].map(|index| &self.places[index as usize])
+    }
+
     fn overlap(&self, earlier: NodeId, later: NodeId, same_iteration: bool, is_read: bool) -> bool {
-        let (Some(a), Some(b)) = (self.indices[earlier], self.indices[later]) else { return true };
-        let (a, b) = (&self.places[a as usize], &self.places[b as usize]);
+        let (Some(a), Some(b)) = (self.place(earlier), self.place(later)) else { return true };
         match a.address.relation(a.bytes, &b.address, b.bytes, same_iteration) {
             Relation::Apart => false,
             Relation::Overlapping => true,

@@ -13,7 +13,7 @@ use smallvec::SmallVec;
 
 use super::Types;
 use super::offsets::{Address, Addresses};
-use crate::ir::{BlockId, Cfg, Function, Line, Module, NodeId, Op, SymbolId, TagId};
+use crate::ir::{BlockId, Cfg, Function, Line, Module, Node, NodeId, Op, SymbolId, TagId};
 
 /// How many levels of calls an access is followed up through.
 const CALL_LEVELS: usize = 3;
@@ -28,6 +28,12 @@ pub struct Typed {
     pub tag: TagId,
     pub line: Line,
     pub is_load: bool,
+}
+
+impl Typed {
+    pub fn of(node: &Node) -> Option<Self> {
+        Some(Self { tag: node.access.tag?, line: node.line, is_load: matches!(node.op, Op::Load { .. }) })
+    }
 }
 
 /// Two accesses to the same bytes that C says cannot be.
@@ -122,8 +128,8 @@ impl<'m> Steps<'m> {
             if let (Op::Call, Op::Symbol(callee)) = (node.op, graph[*node.args.first()?].op) {
                 return Some(Step::Call(callee, node.args[1..].iter().map(|&arg| addresses.split(arg)).collect()));
             }
-            let typed = Typed { tag: node.access.tag?, line: node.line, is_load: matches!(node.op, Op::Load { .. }) };
-            let touch = Touch { offset: 0, bytes: node.op.access_width()?.bytes(), typed };
+
+            let touch = Touch { offset: 0, bytes: node.op.access_width()?.bytes(), typed: Typed::of(node)? };
             Some(Step::Access(addresses.split(node.args[0]), touch))
         };
         let in_block =

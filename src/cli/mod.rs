@@ -1,5 +1,6 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
+mod alias;
 mod build;
 mod compile;
 mod enumerate;
@@ -41,6 +42,7 @@ enum Command {
     Compile(compile::Arguments),
     Simulate(simulate::Arguments),
     Enumerate(enumerate::Arguments),
+    Alias(alias::Arguments),
     Export(export::Arguments),
     Fit(fit::Arguments),
 }
@@ -68,6 +70,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Run(arguments) => run::run(arguments),
         Command::Compile(arguments) => compile::run(arguments),
         Command::Simulate(arguments) => simulate::run(arguments),
+        Command::Alias(arguments) => alias::run(arguments),
         Command::Enumerate(arguments) => enumerate::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Fit(arguments) => fit::run(arguments),

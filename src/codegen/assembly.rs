@@ -2,7 +2,7 @@
 
 use cranelift_entity::PrimaryMap;
 
-use crate::ir::{BlockId, Line, SymbolId, id};
+use crate::ir::{BlockId, Line, SiteId, SymbolId, id};
 use crate::machine::{ImmediateField, Operation};
 
 id! {
@@ -40,6 +40,8 @@ pub enum Operand {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Bundle {
     pub operations: Vec<Operation<Operand>>,
+    /// For each operation, the one access of the source that it makes. Only compiled code has these.
+    pub sites: Vec<Option<SiteId>>,
     /// The source line of the first operation that has one.
     pub line: Line,
 }

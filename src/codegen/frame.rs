@@ -178,9 +178,12 @@ impl<'a> Frame<'a> {
         let placed = match inst.kind {
             Kind::Call(callee) => self.backend.transfer(callee, uses, convention.link),
             Kind::SystemCall => control.system_call.inst(convention.zero, convention.zero, &[], &[]),
-            kind => {
-                Inst { immediates: inst.immediates.clone(), cells: inst.cells.clone(), ..Inst::new(kind, defs, uses) }
-            }
+            kind => Inst {
+                immediates: inst.immediates.clone(),
+                cells: inst.cells.clone(),
+                site: inst.site,
+                ..Inst::new(kind, defs, uses)
+            },
         };
         self.emit(Inst { line: inst.line, cycle: inst.cycle, ..placed }, insts);
     }

@@ -4,7 +4,7 @@ use cranelift_entity::{EntityRef, PrimaryMap};
 use smallvec::SmallVec;
 
 use super::Part;
-use crate::ir::{BlockId, Cfg, Line, NodeId, Op, Slot, SlotId, SymbolId, Table, id};
+use crate::ir::{BlockId, Cfg, Line, NodeId, Op, SiteId, Slot, SlotId, SymbolId, Table, id};
 use crate::machine::{ImmediateField, InstructionId};
 
 id! {
@@ -122,6 +122,8 @@ pub struct Inst<R = Value> {
     pub uses: SmallVec<[R; 4]>,
     pub immediates: SmallVec<[Immediate; 1]>,
     pub cells: SmallVec<[Cell; 1]>,
+    /// The one access of the source that it makes.
+    pub site: Option<SiteId>,
     pub line: Line,
     /// When it is to issue, counted from the start of its block, if a modulo schedule says.
     pub cycle: Option<u32>,
@@ -130,7 +132,7 @@ pub struct Inst<R = Value> {
 impl<R: Copy> Inst<R> {
     pub fn new(kind: Kind, defs: &[R], uses: &[R]) -> Self {
         let (immediates, cells, line, cycle) = Default::default();
-        Self { kind, defs: defs.into(), uses: uses.into(), immediates, cells, line, cycle }
+        Self { kind, defs: defs.into(), uses: uses.into(), site: None, immediates, cells, line, cycle }
     }
 
     pub fn touching(mut self, cell: Cell) -> Self {

@@ -206,7 +206,8 @@ impl Gatherer<'_> {
                     immediates,
                 })
             };
-            code.bundles.push(Bundle { operations: insts.iter().filter_map(operation).collect(), line });
+            let sites = insts.iter().filter(|inst| inst.instruction().is_some()).map(|inst| inst.site).collect();
+            code.bundles.push(Bundle { operations: insts.iter().filter_map(operation).collect(), sites, line });
         }
         code
     }

@@ -4,6 +4,7 @@
 //! is worked out once for each such state, and the pair is a node. A run only counts how often it passes each node;
 //! the profile and the causes of all cycles follow from those counts.
 
+mod aliasing;
 mod block;
 mod caches;
 mod fault;
@@ -19,6 +20,7 @@ mod system;
 mod timing;
 mod trace;
 
+pub use aliasing::watch_aliases;
 pub use caches::CacheCounts;
 pub use outcome::{BlockProfile, Breakdown, BundleProfile, FunctionProfile, Outcome, Profile};
 pub use setup::{Engine, Setup, Streams};

@@ -1,5 +1,6 @@
 //! The state of a run, and the loop that walks it from node to node.
 
+use super::aliasing::AliasWatch;
 use super::block::SYSTEM_CALL_SLOTS;
 use super::caches::Caches;
 use super::fault::{self, Fault};
@@ -8,7 +9,7 @@ use super::interpreter::{Ending, Slots};
 use super::memory::Memory;
 use super::nodes::{Node, NodeId, Nodes, Situation};
 use super::region::Region;
-use super::system::{Reply, System};
+use super::system::{READ, Reply, System};
 use super::trace::Trace;
 use super::{Outcome, Profile, Setup};
 use crate::error::{Error, Result};
@@ -34,6 +35,7 @@ pub(super) struct Processor<'a> {
     system: System<'a>,
     region: Option<Region>,
     trace: Option<Trace<'a>>,
+    pub watch: Option<AliasWatch<'a>>,
     profile: Profile,
 }
 
@@ -63,6 +65,7 @@ impl<'a> Processor<'a> {
             system: System { files: Files::new(setup)?, clock_ns: machine.clock_ns, calls: 0 },
             region,
             trace: setup.trace.then(|| Trace::new(image, machine)),
+            watch: None,
             profile: Profile::default(),
         })
     }
@@ -80,7 +83,7 @@ impl<'a> Processor<'a> {
             if self.nodes.all[node].boundary {
                 node = self.cross_boundary(node);
             }
-            let flow = if self.caches.is_some() || self.trace.is_some() {
+            let flow = if self.caches.is_some() || self.trace.is_some() || self.watch.is_some() {
                 self.interpret::<true>(node)
             } else {
                 self.interpret::<false>(node)
@@ -153,10 +156,11 @@ impl<'a> Processor<'a> {
         fault.error(pc, self.image, &self.memory, self.machine)
     }
 
-    /// Runs a node's steps past the caches and the trace.
+    /// Runs a node's steps past the caches, the trace and the watch on aliases.
     fn run_observed(&mut self, id: NodeId) -> Result<Result<(), (usize, Fault)>> {
-        let Self { nodes, caches, trace, slots, memory, now, .. } = self;
+        let Self { nodes, caches, trace, watch, slots, memory, now, .. } = self;
         let node = &mut nodes.all[id];
+        watch.iter_mut().for_each(|watch| watch.enter(&node.block));
         let mut fetched = 0;
         let routine = node.routine.clone();
         let ran = routine.run(slots, memory, |step, address, writes| {
@@ -169,6 +173,7 @@ impl<'a> Processor<'a> {
                 let lost = caches.access(address, writes, *now + u64::from(node.issue_times[bundle]));
                 node.charge(bundle, lost, now);
             }
+            watch.iter_mut().for_each(|watch| watch.access(&node.block, step, address));
             if let Some(trace) = trace.as_mut().filter(|_| writes) {
                 trace.stores.push((step, address));
             }
@@ -194,6 +199,9 @@ impl<'a> Processor<'a> {
         match self.system.call(words, &mut self.memory, self.now)? {
             Reply::Exit(code) => Ok(Flow::Exit(code)),
             Reply::Value(value) => {
+                if let (Some(watch), [READ, _, buffer, ..], 0..) = (&mut self.watch, words, value as i32) {
+                    watch.forget(buffer, value);
+                }
                 self.slots[self.machine.convention.arguments[0].index()] = value;
                 self.follow(id, None).map(Flow::To)
             }

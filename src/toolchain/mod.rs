@@ -1,5 +1,9 @@
 //! From a workload to a run on a machine: load, optimise, assemble, link, simulate.
 
+mod aliasing;
+
+pub use aliasing::AliasComparison;
+
 use crate::alias::{self, Analysis, Violation};
 use crate::codegen::{self, Assembly, Backend, Contents, Selector};
 use crate::error::Result;

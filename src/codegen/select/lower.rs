@@ -219,6 +219,9 @@ impl Lowering<'_> {
         inst.cells.extend(
             matched.covered.iter().filter(|&&node| !self.graph[node].op.is_pure()).map(|&node| Cell::Node(node)),
         );
+        if let [Cell::Node(only)] = inst.cells[..] {
+            inst.site = self.graph[only].access.site;
+        }
         self.emit(inst);
     }
 
