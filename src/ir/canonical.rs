@@ -5,7 +5,7 @@
 //! rewrites that depend on use counts are passes instead.
 
 use super::Op::*;
-use super::{Builder, NodeId, Op};
+use super::{Builder, KnownBits, NodeId, Op};
 
 /// Rules that look through a chain of operations stop here, so that building a node takes constant time.
 const MAX_DEPTH: u32 = 16;
@@ -113,6 +113,11 @@ impl Builder<'_> {
         }
         if let Some(x) = self.beside(a, Add, b) {
             return Some(x);
+        }
+        if let Some((flag, 1)) = self.graph.with_constant(b, Xor).filter(|&(x, _)| self.graph[x].bits.is_boolean())
+            && let Some(c) = self.graph.as_constant(a)
+        {
+            return Some(self.with_constant(Add, flag, c.wrapping_sub(1)));
         }
         let ((x, c), (y, d)) = (self.graph.base_and_offset(a), self.graph.base_and_offset(b));
         if x == y {
@@ -249,6 +254,11 @@ impl Builder<'_> {
             inner @ (Xor | Sub) if c == 0 && self.raising => {
                 let (x, y) = self.graph.as_binary(a, inner)?;
                 Some(self.binary(op, x, y))
+            }
+            Add => {
+                let (x, added) = self.graph.with_constant(a, Add)?;
+                let known = KnownBits::of(op, &[self.graph[x].bits, KnownBits::constant(c.wrapping_sub(added))]);
+                Some(self.constant(known.value()?))
             }
             _ => None,
         }

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::nest::Nest;
-use crate::ir::{BlockId, Cfg, Exit, Function, KnownBits, NodeId};
+use crate::ir::{BlockId, Cfg, Exit, Function, KnownBits, LoopId, Node, NodeId, Op};
 
 /// A function whose bits have not settled by then is left as it is.
 const MAX_SWEEPS: u32 = 40;
@@ -33,7 +33,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
 }
 
 fn align_objects(function: &mut Function, context: &Context) -> bool {
-    let aligned = |(id, node): (NodeId, &crate::ir::Node)| {
+    let aligned = |(id, node): (NodeId, &Node)| {
         let (_, align, _) = context.extent(function, node.op)?;
         Some((id, node.bits.both(KnownBits::aligned(align.min(16))))).filter(|&(_, bits)| bits != node.bits)
     };
@@ -45,16 +45,37 @@ fn align_objects(function: &mut Function, context: &Context) -> bool {
 /// A variable that runs between two constants has no bits above the greater.
 fn bound_counters(function: &mut Function, nest: &Nest) {
     for id in nest.ids() {
-        let Some(trips) = nest.counter(function, id).and_then(|counter| counter.trips(function)) else { continue };
+        let trips = nest.counter(function, id).and_then(|counter| counter.trips(function));
         for variable in nest.inductions(function, id) {
-            if let (Some(start), Some(step)) = (function.graph.as_constant(variable.start), variable.step.as_constant())
-                && let Ok(last) = u32::try_from(i64::from(start) + i64::from(step as i32) * i64::from(trips - 1))
-            {
+            let (Some(start), Some(step)) = (function.graph.as_constant(variable.start), variable.step.as_constant())
+            else {
+                continue;
+            };
+            let counted = trips.and_then(|trips| u32::try_from(i64::from(start) + i64::from(step as i32) * i64::from(trips - 1)).ok());
+            let tested = || limit(function, nest, id, variable.param)?.checked_add(step).filter(|_| (step as i32) > 0);
+            if let Some(last) = counted.or_else(tested) {
                 let bits = &mut function.graph[variable.param].bits;
                 *bits = bits.both(KnownBits::at_most(start.max(last)));
             }
         }
     }
+}
+
+/// The greatest value of `param` with which the loop can go on, as when it is the low word of a 64-bit counter.
+fn limit(function: &Function, nest: &Nest, id: LoopId, param: NodeId) -> Option<u32> {
+    let graph = &function.graph;
+    let Exit::Branch { condition, .. } = function.blocks[nest.latch(id)].exit else { return None };
+    let mut holding = if nest.back_edge(id) == 0 { vec![condition] } else { Vec::new() };
+    for _ in 0..8 {
+        let truth = holding.pop()?;
+        match (graph[truth].op, graph[truth].args.as_slice()) {
+            (Op::And, &[a, b]) => holding.extend([a, b]),
+            (Op::Select, &[_, zero, other] | &[_, other, zero]) if graph.as_constant(zero) == Some(0) => holding.push(other),
+            (Op::LtU, &[value, bound]) if value == param => return graph.as_constant(bound)?.checked_sub(1),
+            _ => {}
+        }
+    }
+    None
 }
 
 /// The bits of each value that can be computed.
@@ -111,7 +132,7 @@ fn solve(function: &Function, cfg: &Cfg) -> Option<SecondaryMap<NodeId, Option<K
     None
 }
 
-fn evaluate(op: crate::ir::Op, operands: &[KnownBits]) -> KnownBits {
+fn evaluate(op: Op, operands: &[KnownBits]) -> KnownBits {
     let value = |index: usize| operands.get(index).map_or(Some(0), |bits| bits.value());
     match (value(0), value(1), value(2)) {
         (Some(a), Some(b), Some(c)) => KnownBits::constant(op.evaluate(a, b, c)),

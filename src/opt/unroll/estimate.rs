@@ -4,11 +4,11 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::ir::{BlockId, Function, LoopId, NodeId, Op};
-use crate::opt::nest::Nest;
+use crate::opt::nest::{Induction, Nest};
 use crate::opt::{Context, linear, objects};
 
 /// A loop vanishes if its copies come to no more operations than this.
-const SMALL: f32 = 200.0;
+const SMALL: f32 = 320.0;
 /// Or than this, if knowing the counter removes more than address arithmetic.
 const LARGE: f32 = 3200.0;
 /// The most operations that are copied before they fold.
@@ -67,6 +67,8 @@ pub struct Body {
     /// The cycles of the longest chain of dependences.
     depth: f32,
     has_call: bool,
+    /// How many iterations' narrow loads fill a word.
+    lanes: u32,
 }
 
 impl Body {
@@ -99,7 +101,7 @@ impl Body {
                 let given = graph[node].args.iter().all(|&arg| known.contains(&arg) || is_fixed(arg));
                 let address = op.access_width().map(|_| graph[node].args[0]).filter(|address| known.contains(address));
                 let is_local = |address| {
-                    let start = |variable: &crate::opt::nest::Induction| objects::locate(graph, variable.start);
+                    let start = |variable: &Induction| objects::locate(graph, variable.start);
                     let found = objects::locate(graph, address).or_else(|| stepped.iter().find_map(start));
                     matches!(found, Some((Op::Slot(_), _)))
                 };
@@ -113,6 +115,9 @@ impl Body {
                 } else {
                     let is_indexing = op == Op::Add && graph[node].args.iter().any(|arg| known.contains(arg));
                     body.residue += cost * if decided { share } else { 1.0 } * if is_indexing { 0.5 } else { 1.0 };
+                }
+                if let Op::Load { width, .. } = op {
+                    body.lanes = body.lanes.max(4 / width.bytes());
                 }
                 body.size += cost;
                 body.work += share * cost;
@@ -165,12 +170,12 @@ pub fn full(function: &Function, nest: &Nest, id: LoopId, body: &Body, context: 
 }
 
 pub fn partial(function: &Function, nest: &Nest, id: LoopId, body: &Body, context: &Context) -> Plans {
-    if body.has_call {
-        return Err(Some("it holds a call"));
-    }
     let target = context.target;
     let counter = nest.counter(function, id);
     let trips = counter.as_ref().and_then(|counter| counter.trips(function));
+    if body.has_call && (trips.is_none() || body.size > SMALL / 16.0) {
+        return Err(Some("it holds a call"));
+    }
     let overhead = if counter.is_some() { body.overhead(context) } else { target.branch_penalty as f32 + body.moves };
     let wanted = (overhead / (TOLERATED * body.cycles(context))).ceil() as u32;
     let straight = nest.loops[id].blocks.len() == 1;
@@ -206,9 +211,12 @@ pub fn partial(function: &Function, nest: &Nest, id: LoopId, body: &Body, contex
         Some(Plan { shape, gain, growth: (copies * body.size) as u32 + 6 })
     };
     let mut plans: Vec<Plan> = (2..=most).rev().filter_map(plan).collect();
-    if let Some(exact) = plans.iter().position(|plan| matches!(plan.shape, Shape::Exact(factor) if 2 * factor > most)) {
-        plans.drain(..exact);
-    }
+    // A factor a little below the greatest is better if it leaves no remainder, or fills words with narrow loads.
+    let merit = |plan: &Plan| match plan.shape {
+        Shape::Exact(factor) if 3 * factor > most => 1 + u32::from(factor.is_multiple_of(body.lanes.max(1))),
+        _ => 0,
+    };
+    plans.sort_by_key(|plan| std::cmp::Reverse(merit(plan)));
     match () {
         () if !plans.is_empty() => Ok(plans),
         () if wanted < 2 => Err(Some("its overhead is small already")),

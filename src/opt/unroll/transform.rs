@@ -46,6 +46,9 @@ pub fn unroll(
     let last = chain[chain.len() - 1];
     if let (Shape::WithRemainder(_), Some(counter), Some(next)) = (shape, counter, last.next) {
         let stop = guard(function, nest.preheader(id), &counter, factor, chain[0].header);
+        if let Exit::Branch { likely, .. } = &mut function.blocks[original.latch].exit {
+            *likely = Some(1 - back as u8);
+        }
         let edges = function.blocks[last.latch].exit.edges();
         let (again, leave) = (edges[back].clone(), edges[1 - back].clone());
         // After the last whole group, the loop's own test decides whether any iterations are left.
