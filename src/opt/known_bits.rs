@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::Context;
 use super::nest::Nest;
-use crate::ir::{BlockId, Cfg, Exit, Function, KnownBits, LoopId, Node, NodeId, Op};
+use crate::ir::{BlockId, Cfg, Exit, Function, KnownBits, LoopId, Node, NodeId, Op, Replacements};
 
 /// A function whose bits have not settled by then is left as it is.
 const MAX_SWEEPS: u32 = 40;
@@ -17,19 +17,19 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
         return changed;
     }
     let nest = Nest::of(function);
+    let params = function.blocks.values().skip(1).flat_map(|block| &block.params);
+    let before: Vec<(NodeId, KnownBits)> = params.map(|&param| (param, function.graph[param].bits)).collect();
     nest.iter().for_each(|nest| bound_counters(function, nest));
     let cfg = nest.map_or_else(|| Cfg::of(function), |nest| nest.cfg);
-    let Some(found) = solve(function, &cfg) else { return changed };
-    let mut constants: SecondaryMap<NodeId, Option<NodeId>> = SecondaryMap::new();
-    for &param in function.blocks.values().skip(1).flat_map(|block| &block.params) {
-        if let Some(bits) = found[param].filter(|&bits| bits != KnownBits::UNKNOWN) {
-            function.graph[param].bits = bits;
-            constants[param] = bits.value().map(|value| function.graph.constant(value));
-            changed = true;
-        }
+    let found = solve(function, &cfg).unwrap_or_default();
+    let mut constants = Replacements::default();
+    for (param, old) in before {
+        let bits = found[param].unwrap_or(function.graph[param].bits);
+        function.graph[param].bits = bits;
+        bits.value().into_iter().for_each(|value| constants.insert(param, function.graph.constant(value)));
+        changed |= bits != old;
     }
-    function.replace_uses(|value| constants[value].unwrap_or(value));
-    changed
+    constants.apply(function) || changed
 }
 
 fn align_objects(function: &mut Function, context: &Context) -> bool {

@@ -1,10 +1,14 @@
 //! Turns indexed loads from constant tables into lookups, which touch no memory and can become logic.
 
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashMap;
 
 use super::linear::Linear;
 use super::{Context, constants, objects};
 use crate::ir::{Function, Graph, NodeId, Op, Table};
+
+/// The tables made so far: by object and load, and the first offset, stride and count of their entries.
+type Tables = FxHashMap<([Op; 2], [u32; 3]), Option<Table>>;
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
     let graph = &function.graph;
@@ -13,9 +17,10 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
     let loads = || function.nodes().filter(|&node| matches!(graph[node].op, Op::Load { .. }));
     loads().for_each(|load| readers[base(load)] += 1);
     let mut found: SecondaryMap<NodeId, Option<(Table, Linear)>> = SecondaryMap::new();
+    let mut tables = Tables::default();
     // Loads that share an indexed base would each have to index a table of their own.
     for load in loads().filter(|&load| readers[base(load)] == 1) {
-        if let Some(lookup) = as_lookup(graph, load, context) {
+        if let Some(lookup) = as_lookup(graph, load, &mut tables, context) {
             context
                 .done(graph[load].line, format!("turned a load into a lookup in {} entries", lookup.0.entries().len()));
             found[load] = Some(lookup);
@@ -33,16 +38,16 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
     true
 }
 
-fn as_lookup(graph: &Graph, load: NodeId, context: &mut Context) -> Option<(Table, Linear)> {
+fn as_lookup(graph: &Graph, load: NodeId, tables: &mut Tables, context: &mut Context) -> Option<(Table, Linear)> {
     let Op::Load { width, signed } = graph[load].op else { return None };
-    let (data, _) = context.constant_source(graph, load)?;
     // Only the scaling is taken apart, so that the index is not computed twice.
     let address = graph[load].args[0];
     let (base, offset) = graph.base_and_offset(address);
     let (a, b) = graph.as_binary(base, Op::Add)?;
     let (table, scaled) =
         if context.own_data(graph[graph.base_and_offset(a).0].op).is_some() { (a, b) } else { (b, a) };
-    context.own_data(graph[graph.base_and_offset(table).0].op)?;
+    let object = graph[graph.base_and_offset(table).0].op;
+    let data = context.own_data(object).filter(|data| data.constant && !graph[load].access.volatile)?;
     let start = offset.wrapping_add(graph.base_and_offset(table).1);
     let mut index = Linear::within(graph, scaled, &|node| node == scaled || graph[node].op == Op::Shl).offset(start);
     let shift = index.terms.iter().map(|term| term.1.trailing_zeros()).min()?;
@@ -62,9 +67,9 @@ fn as_lookup(graph: &Graph, load: NodeId, context: &mut Context) -> Option<(Tabl
         return None;
     }
     let entries = (0..count as u32).map(|entry| constants::read(data, first + entry * stride, width, signed));
-    let entries: Vec<u32> = entries.collect::<Option<_>>()?;
+    let key = ([object, graph[load].op], [first, stride, count as u32]);
+    let table = (*tables.entry(key).or_insert_with(|| Some(Table::new(&entries.collect::<Option<Vec<u32>>>()?))))?;
     let bounded = objects::greatest(graph, &index).is_some();
-    let table = Table::new(&entries);
     // Scaling discards an index's top bits, so they may hold anything. A table as wide as before discards them too.
     if !bounded && stride != table.format().0.bytes() {
         return None;
