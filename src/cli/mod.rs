@@ -4,6 +4,7 @@ mod alias;
 mod build;
 mod compile;
 mod enumerate;
+mod explore;
 mod export;
 mod fit;
 mod run;
@@ -43,6 +44,7 @@ enum Command {
     Simulate(simulate::Arguments),
     Enumerate(enumerate::Arguments),
     Alias(alias::Arguments),
+    Explore(explore::Arguments),
     Export(export::Arguments),
     Fit(fit::Arguments),
 }
@@ -72,6 +74,7 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Simulate(arguments) => simulate::run(arguments),
         Command::Alias(arguments) => alias::run(arguments),
         Command::Enumerate(arguments) => enumerate::run(arguments),
+        Command::Explore(arguments) => explore::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Fit(arguments) => fit::run(arguments),
     }

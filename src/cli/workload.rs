@@ -35,6 +35,11 @@ impl WorkloadArguments {
         Ok(workloads)
     }
 
+    /// More workloads, to which the same flags apply.
+    pub fn others(&self, names: &[PathBuf]) -> Result<Vec<Workload>> {
+        if names.is_empty() { Ok(Vec::new()) } else { Workload::resolve_all(names, &self.cc) }
+    }
+
     /// The workload of a command that takes just one.
     pub fn one(&self) -> Result<Workload> {
         <[Workload; 1]>::try_from(self.all()?).map(|[only]| only).map_err(|several| {

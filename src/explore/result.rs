@@ -9,6 +9,8 @@ use crate::error::{Error, Result};
 use crate::ir::{Cycles, Gates};
 use crate::ise::{Budget, Space};
 
+const MACHINE_HEADER: &str = "# Written by `opsmith explore`.\n";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Exploration {
     pub format: u32,
@@ -47,6 +49,9 @@ pub struct WorkloadResult {
     pub cycles: Cycles,
     pub speedup: f64,
     pub weight: f64,
+    /// The same in every run.
+    #[serde(default)]
+    pub exit_code: u8,
     pub before: RunFigures,
     pub after: RunFigures,
     /// The blocks that took the most cycles on the base machine, the hottest first.
@@ -176,6 +181,30 @@ impl Exploration {
 
     pub fn to_json(&self) -> Result<String> {
         Ok(serde_json::to_string_pretty(self).map_err(Error::internal)? + "\n")
+    }
+
+    /// Refuses, before any work is done, a folder that cannot be written or whose `machine.toml` is somebody's own.
+    pub fn check_folder(folder: &Path) -> Result<()> {
+        let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+        let unusable =
+            |cause| Error::io(folder, cause).context("cannot write there").remedy("choose another folder with `-o`");
+        tempfile::tempfile_in(existing).map_err(unusable)?;
+        let machine = folder.join("machine.toml");
+        match crate::text::read(&machine) {
+            Ok(text) if !text.starts_with(MACHINE_HEADER) && !folder.join("result.json").exists() => {
+                Err(Error::input("`explore` did not write this file, and would replace it")
+                    .in_file(machine)
+                    .remedy("choose another folder with `-o`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Writes `machine.toml` and `result.json`, and leaves the folder's other files alone.
+    pub fn write(&self, folder: &Path) -> Result<()> {
+        let json = self.to_json()?;
+        crate::text::write(&folder.join("machine.toml"), [MACHINE_HEADER, &self.machine_file].concat())?;
+        crate::text::write(&folder.join("result.json"), json)
     }
 
     /// Reads a `result.json`.

@@ -10,6 +10,7 @@ mod workload;
 
 use rayon::prelude::*;
 
+pub use clang::clang_version;
 pub use workload::{Source, Workload, normalised_flags, takes_separate_value};
 
 use self::clang::Clang;

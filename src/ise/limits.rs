@@ -6,6 +6,7 @@ use super::Ports;
 use crate::error::{Error, Result};
 use crate::hardware::Port;
 use crate::ir::{Gates, Op};
+use crate::machine::Machine;
 
 /// Which subgraphs may become instructions.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, Serialize, Deserialize)]
@@ -61,6 +62,10 @@ pub struct Budget {
     pub max_area: Gates,
 }
 
+impl Budget {
+    pub const DEFAULT_INSTRUCTIONS: usize = 8;
+}
+
 /// Names that `forbid` takes beside those of the primitives.
 const GROUPS: [&str; 9] = ["multiply", "divide", "shift", "rotate", "compare", "float", "table", "load", "store"];
 
@@ -86,7 +91,16 @@ impl Space {
     /// The most ports that an explored instruction may have.
     pub const MAX_PORTS: Ports = Ports { inputs: 8, outputs: 4 };
 
-    pub fn check(&self) -> Result<()> {
+    /// Whether it makes sense on `machine`.
+    pub fn check(&self, machine: &Machine) -> Result<()> {
+        if let Some(port) = self.port.filter(|_| !machine.is_risc_v()) {
+            let cause = format!("{} is an interface of RISC-V cores, and `{}` is none", port.name(), machine.name);
+            return Err(Error::input(cause).remedy("use a RISC-V machine, or drop `--for`"));
+        }
+        if machine.free_spaces.is_empty() {
+            let cause = format!("`{}` has no free encodings for custom instructions", machine.name);
+            return Err(Error::input(cause).remedy("list some under `[[extension.words]]` in its file"));
+        }
         if self.ports.inputs > Self::MAX_PORTS.inputs || self.ports.outputs > Self::MAX_PORTS.outputs {
             return Err(Error::unsupported(format!("ports {} are past the limit of {}", self.ports, Self::MAX_PORTS)));
         }

@@ -35,6 +35,8 @@ fn logarithm(value: f64) -> f64 {
 pub(super) struct Cover {
     /// The cycles of one execution.
     pub time: f64,
+    /// The part of its critical path that shows in the time.
+    pub span: f64,
     /// For each offered instruction, how often it is used.
     pub uses: Vec<u32>,
     /// What each site adds to the time.
@@ -108,6 +110,7 @@ impl<'a> Model<'a> {
             [power(work / time, SHARPNESS - 1) / slots, exposure * power(span / time, SHARPNESS - 1)];
         let mut cover = Cover {
             time,
+            span,
             uses: vec![0; offered.len()],
             sites: vec![SiteWorth::unneeded(per_issue); hot.nodes().len()],
         };
@@ -159,8 +162,19 @@ impl<'a> Model<'a> {
 
     /// The gain that each site of each block offers beyond `covers`.
     pub(super) fn worth<'c>(&self, covers: impl IntoIterator<Item = &'c Cover> + Clone) -> Worth {
+        self.worth_in(covers, |_| true)
+    }
+
+    /// The same, were only the blocks that are `wanted` to count.
+    pub(super) fn worth_in<'c>(
+        &self,
+        covers: impl IntoIterator<Item = &'c Cover> + Clone,
+        wanted: impl Fn(usize) -> bool,
+    ) -> Worth {
         let cycles = self.cycles(covers.clone());
-        let weight = |block: usize| self.blocks[block].scale * self.gain_per_cycle(block, &cycles);
+        let weight = |block: usize| {
+            if wanted(block) { self.blocks[block].scale * self.gain_per_cycle(block, &cycles) } else { 0.0 }
+        };
         Worth::new(covers.into_iter().enumerate().map(|(block, cover)| (weight(block), &cover.sites[..])))
     }
 }

@@ -18,6 +18,8 @@ pub struct Installation {
     pub program: PathBuf,
     /// Changes whenever what it compiles may.
     pub identity: String,
+    /// The first line of `clang --version`.
+    pub version: String,
 }
 
 pub fn installation() -> Result<&'static Installation> {
@@ -55,7 +57,11 @@ fn examine(program: PathBuf) -> Result<Installation> {
     };
     let banner = String::from_utf8_lossy(&banner);
     match banner.split_once("clang version ").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok()) {
-        Some(OLDEST_VERSION..) => Ok(Installation { program, identity: format!("{stamp:?} {banner}") }),
+        Some(OLDEST_VERSION..) => Ok(Installation {
+            program,
+            identity: format!("{stamp:?} {banner}"),
+            version: banner.lines().next().unwrap_or_default().to_owned(),
+        }),
         Some(version) => Err(Error::unsupported(format!("clang {version} is too old")).in_file(program)),
         None => Err(Error::input("this program is not clang").in_file(program)),
     }

@@ -51,6 +51,11 @@ pub struct Clang {
     headers: PathBuf,
 }
 
+/// The version of the clang that compiles sources, as it states it.
+pub fn clang_version() -> Result<String> {
+    Ok(find::installation()?.version.clone())
+}
+
 impl Clang {
     pub fn new(headers: PathBuf) -> Result<Self> {
         Ok(Self { installation: find::installation()?, headers })

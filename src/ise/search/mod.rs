@@ -5,6 +5,7 @@ mod candidate;
 mod derive;
 mod greedy;
 mod master;
+mod obstacle;
 mod pool;
 mod selection;
 

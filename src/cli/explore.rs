@@ -1,0 +1,222 @@
+//! `opsmith explore`: finds custom instructions, and measures what they gain.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use itertools::Itertools;
+
+use super::build::BuildArguments;
+use crate::codegen::Backend;
+use crate::error::{Error, Result};
+use crate::explore::{Exploration, Study, WorkloadResult, explore};
+use crate::frontend::Workload;
+use crate::hardware::Port;
+use crate::ir::Gates;
+use crate::ise::{Budget, Family, Merit, Ports, Space};
+use crate::machine::Machine;
+use crate::sim::Setup;
+
+/// The stages that the progress bar counts.
+const STAGES: u64 = 4;
+/// A longer formula is cut short in the table. The files have all of it.
+const FORMULA_WIDTH: usize = 110;
+
+/// Find the custom instructions that speed up programs, and measure the gain
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  opsmith explore sha256 --ports 2,1
+  opsmith explore my.c lib.c -I include -DN=64 -m vliw4 --ports 4,2 --memory -o out
+  opsmith explore aes sha256 --weights 3,1 --holdout chacha20 --max-area 10000")]
+pub struct Arguments {
+    #[command(flatten)]
+    build: BuildArguments,
+    /// The most registers that an instruction reads and writes [default: 3,1, or 2,1 with --for]
+    #[arg(long, value_name = "IN,OUT")]
+    ports: Option<Ports>,
+    /// Let an instruction hold loads or stores, as many as the machine has memory ports
+    #[arg(long)]
+    memory: bool,
+    /// The most instructions to add
+    #[arg(long, value_name = "N", default_value_t = Budget::DEFAULT_INSTRUCTIONS)]
+    max_instructions: usize,
+    /// The most area to add, in NAND2 gates [default: the base machine's]
+    #[arg(long, value_name = "GATES")]
+    max_area: Option<u64>,
+    /// Operations that no instruction may hold, such as mul, div, shift, table, load, store or xor
+    #[arg(long, value_name = "OP,...", value_delimiter = ',')]
+    forbid: Vec<String>,
+    /// Which subgraphs may become instructions
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    family: Family,
+    /// How candidates are ranked
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    merit: Merit,
+    /// Find only instructions that this core interface can carry
+    #[arg(long = "for", value_name = "INTERFACE", value_enum, ignore_case = true)]
+    port: Option<Port>,
+    /// How much each workload's speedup counts [default: all the same]
+    #[arg(long, value_name = "W,...", value_delimiter = ',')]
+    weights: Vec<f64>,
+    /// Workloads that are measured with the extension, and take no part in finding it
+    #[arg(long, value_name = "WORKLOAD", num_args = 1.., value_delimiter = ',')]
+    holdout: Vec<PathBuf>,
+    /// Give up on a program that runs for longer than this
+    #[arg(long, value_name = "N", default_value_t = Setup::DEFAULT_MAX_CYCLES)]
+    max_cycles: u64,
+    /// The folder for machine.toml, result.json and report.html
+    #[arg(short, long, value_name = "DIR", default_value = "opsmith-out")]
+    output: PathBuf,
+}
+
+pub fn run(arguments: Arguments) -> Result<ExitCode> {
+    let (space, machine) = (arguments.space(), Machine::load(&arguments.build.machine)?);
+    space.check(&machine)?;
+    let (workloads, holdout) = (arguments.weighted()?, arguments.build.workloads.others(&arguments.holdout)?);
+    if let Some(both) =
+        holdout.iter().find(|held| workloads.iter().any(|(searched, _)| searched.sources == held.sources))
+    {
+        return Err(Error::input(format!("`{}` is both searched and held out", both.name)).remedy("name it once"));
+    }
+    Exploration::check_folder(&arguments.output)?;
+    let max_area = arguments.max_area.map_or(machine.base_area, Gates);
+    let budget = Budget { max_instructions: arguments.max_instructions, max_area };
+
+    let bar = progress_bar();
+    let stage = |name: &'static str| {
+        bar.inc(1);
+        bar.set_message(name);
+    };
+    stage("compiling and measuring the baseline");
+    let study =
+        Study::of(workloads, holdout, Backend::new(&machine)?, &arguments.build.options(), arguments.max_cycles)?;
+    stage("enumerating subgraphs");
+    let proposals = study.propose(&space)?;
+    let exploration = Exploration { command: command(), ..explore(&study, &proposals, budget, &stage)? };
+    drop(bar);
+
+    for failed in exploration.workloads.iter().chain(&exploration.holdout).filter(|workload| workload.exit_code != 0) {
+        eprintln!("warning: {} exits with code {}, with and without the extension", failed.name, failed.exit_code);
+    }
+    exploration.write(&arguments.output)?;
+    super::print(Summary(&exploration, &arguments.output))
+}
+
+impl Arguments {
+    fn space(&self) -> Space {
+        let carried = self.port.map(|_| Ports { inputs: Port::INPUTS, outputs: Port::OUTPUTS });
+        let ports = self.ports.or(carried).unwrap_or(Space::default().ports);
+        let Self { memory, family, merit, port, .. } = *self;
+        Space { ports, memory, forbid: self.forbid.clone(), family, merit, port }
+    }
+
+    fn weighted(&self) -> Result<Vec<(Workload, f64)>> {
+        let workloads = self.build.workloads.all()?;
+        if !self.weights.is_empty() && self.weights.len() != workloads.len() {
+            let names = workloads.iter().map(|workload| &workload.name).join(", ");
+            let cause = format!("there are {} weights for {} workloads", self.weights.len(), workloads.len());
+            return Err(Error::input(cause).remedy(format!("give one for each of {names}")));
+        }
+        Ok(workloads.into_iter().zip(self.weights.iter().copied().chain(std::iter::repeat(1.0))).collect())
+    }
+}
+
+/// It draws only on a terminal.
+fn progress_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} [{pos}/{len}] {msg} {elapsed}");
+    let bar = ProgressBar::new(STAGES).with_finish(ProgressFinish::AndClear);
+    style.into_iter().for_each(|style| bar.set_style(style));
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(100));
+    }
+    bar
+}
+
+/// This process's command line, without the options that have no bearing on the result.
+fn command() -> String {
+    let (mut words, mut kept) = (std::env::args_os().skip(1), vec!["opsmith".to_owned()]);
+    while let Some(word) = words.next() {
+        let word = word.to_string_lossy();
+        if ["-o", "--output", "-j", "--jobs"].contains(&&*word) {
+            words.next();
+        } else if !["-o", "--output=", "-j", "--jobs="].iter().any(|option| word.starts_with(option)) {
+            let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=,./+:".contains(letter));
+            kept.push(if is_plain && !word.is_empty() {
+                word.into_owned()
+            } else {
+                shlex::try_quote(&word).unwrap_or_default().into_owned()
+            });
+        }
+    }
+    kept.join(" ")
+}
+
+/// What the terminal shows of a result that was written to a folder.
+struct Summary<'a>(&'a Exploration, &'a Path);
+
+impl fmt::Display for Summary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self(result, folder) = self;
+        let width = result.instructions.iter().map(|one| one.name.len()).fold(11, usize::max);
+        if !result.instructions.is_empty() {
+            writeln!(f, "{:width$}  {:>5}  {:>7}  {:>6}  meaning", "instruction", "uses", "latency", "gates")?;
+        }
+        for one in &result.instructions {
+            let does = one.does.split_whitespace().join(" ");
+            let cut = if does.chars().count() > FORMULA_WIDTH { " ..." } else { "" };
+            let standard = one.standard.as_ref().map_or(String::new(), |standard| format!("  ({standard})"));
+            let (name, uses, latency, gates) = (&one.name, one.uses, one.latency, one.area_gates);
+            writeln!(f, "{name:width$}  {uses:>5}  {latency:>7}  {gates:>6}  {does:.FORMULA_WIDTH$}{cut}{standard}")?;
+        }
+        if result.instructions.is_empty() {
+            writeln!(f, "No instruction within these limits pays for itself.")?;
+            let limits = result.workloads.iter().flat_map(|workload| workload.hot_blocks.first());
+            limits
+                .filter_map(|block| Some((block, block.limit.as_ref()?)))
+                .try_for_each(|(block, limit)| writeln!(f, "  {}: {limit}", block.line))?;
+        }
+        cycles_table(f, "workload", &result.workloads, true)?;
+        cycles_table(f, "held out", &result.holdout, false)?;
+        let (count, share) =
+            (result.instructions.len(), 100.0 * result.area_gates.0 as f64 / result.base_area_gates.0 as f64);
+        write!(f, "\n{:.2}x measured on {}", result.speedup, result.machine)?;
+        result.holdout_speedup.iter().try_for_each(|speedup| write!(f, " ({speedup:.2}x held out)"))?;
+        let plural = if count == 1 { "" } else { "s" };
+        writeln!(
+            f,
+            " with {count} instruction{plural} at ports {}, for {} gates (+{share:.0}%)",
+            result.space.ports, result.area_gates
+        )?;
+        let search = &result.search;
+        let cut = search.budgets_hit.iter().filter_map(|budget| budget.split(':').next()).join(", ");
+        let cut = if cut.is_empty() { "no budget hit".to_owned() } else { format!("budgets hit: {cut}") };
+        writeln!(
+            f,
+            "searched {} subgraphs in {} classes; ILP gap {:.1}%; {cut}",
+            search.subgraphs,
+            search.classes,
+            100.0 * search.gap
+        )?;
+        writeln!(f, "results are in {}", folder.display())
+    }
+}
+
+fn cycles_table(
+    f: &mut fmt::Formatter<'_>,
+    title: &str,
+    workloads: &[WorkloadResult],
+    is_predicted: bool,
+) -> fmt::Result {
+    let width = workloads.iter().map(|workload| workload.name.chars().count()).fold(11, usize::max);
+    if !workloads.is_empty() {
+        writeln!(f, "\n{title:width$}  {:>12}  {:>12}  {:>12}  speedup", "base cycles", "predicted", "measured")?;
+    }
+    workloads.iter().try_for_each(
+        |WorkloadResult { name, baseline_cycles, predicted_cycles, cycles, speedup, .. }| {
+            let predicted = if is_predicted { predicted_cycles.to_string() } else { "-".to_owned() };
+            writeln!(f, "{name:width$}  {baseline_cycles:>12}  {predicted:>12}  {cycles:>12}  {speedup:>6.2}x")
+        },
+    )
+}
