@@ -31,7 +31,7 @@ parts! {
     ChainedAnd,
     /// One bit of an AND of many bits with the same one.
     Masking,
-    /// The same with no logic before it. The select is then the slowest signal, and synthesis spends area on it.
+    /// The same with no logic before it. The decoder is then the slowest path, and synthesis spends area on it.
     WireMasking,
     Xor,
     ChainedXor,
@@ -129,11 +129,11 @@ impl Parts {
                 let readers = 1 + repeats(0).max(repeats(1)) as u32;
                 let [plain, chained] = match gate {
                     Gate::Xor => split([Part::Xor, Part::ChainedXor], cell.live, after_gate),
-                    _ if readers > 1 && 2 * readers > cell.live.count_ones() => split(
-                        [Part::WireMasking, Part::Masking],
-                        cell.live,
-                        after(|kind| !matches!(kind, Kind::Source(_))),
-                    ),
+                    _ if readers > 1 && 2 * readers > cell.live.count_ones() => {
+                        let late =
+                            if cell.stage > 0 { u64::MAX } else { after(|kind| !matches!(kind, Kind::Source(_))) };
+                        split([Part::WireMasking, Part::Masking], cell.live, late)
+                    }
                     _ => split([Part::And, Part::ChainedAnd], cell.live, after_gate),
                 };
                 smallvec![plain, chained, fanout(readers)]

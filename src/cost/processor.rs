@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Design, Library, Part, Unit};
-use crate::ir::{Formula, Gates, Op};
+use crate::ir::{Gates, Op};
 
 const WORD_BITS: f64 = 32.0;
 /// The stages from which a result can be forwarded.
@@ -35,18 +35,21 @@ impl Core<'_> {
             + port_area(self.registers, self.read_ports, self.write_ports)
     }
 
-    /// A core's divider takes a bit a cycle, unlike the array that a formula's division becomes.
+    /// A core's designer does better than merging does: one multiplier serves every product, a divider takes a bit a
+    /// cycle, and the forms with an immediate use the operators of those without.
     fn unit_gates(&self, designs: &[Design]) -> f64 {
         let assumed = &Library::in_use().assumed;
-        let divides = |does: &Formula| {
-            does.operations().any(|op| matches!(op, Op::DivS | Op::DivU | Op::RemS | Op::RemU | Op::FDiv))
-        };
-        let (dividing, other): (Vec<Design>, Vec<Design>) =
-            designs.iter().cloned().partition(|design| divides(design.does));
-        let unit = Unit::new(&other, self.logic_ns);
+        let holds = |design: &Design, ops: &[Op]| design.does.operations().any(|op| ops.contains(&op));
+        let divides = |design: &Design| holds(design, &[Op::DivS, Op::DivU, Op::RemS, Op::RemU, Op::FDiv]);
+        let has_register_forms = designs.iter().any(|design| design.immediates.is_empty() && design.does.is_pure());
+        let built = designs.iter().filter(|it| !divides(it) && (it.immediates.is_empty() || !has_register_forms));
+        let (products, mut built): (Vec<Design>, Vec<Design>) =
+            built.cloned().partition(|design| holds(design, &[Op::Mul, Op::MulHs, Op::MulHu]));
+        built.extend(products.into_iter().max_by_key(|design| super::estimate(design.does, &[]).area));
+        let unit = Unit::new(&built, self.logic_ns);
         let extra = |present: bool, gates: f64| if present { gates } else { 0.0 };
         unit.bill().gates()
-            + extra(!dividing.is_empty(), assumed.divider)
+            + extra(designs.iter().any(divides), assumed.divider)
             + extra(!unit.ports.is_empty(), assumed.memory_port)
     }
 }

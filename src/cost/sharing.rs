@@ -15,19 +15,28 @@ use super::{Design, Library, Unit};
 const MIN_GATES: f64 = 80.0;
 /// How many groups a cell tries.
 const TRIES_PER_CELL: usize = 3;
+const MAX_RETIMING: u8 = 4;
 /// How many cells are copied in all the tries together.
 const WORK: usize = 100_000;
 
 /// A cell of an instruction.
 pub(super) type Member = (usize, CellId);
 
-/// Groups of cells, of different instructions, that are to become one.
+/// Cells of different instructions that are to become one.
+#[derive(Clone)]
+pub(super) struct Group {
+    pub members: Vec<Member>,
+    /// By how many levels the registers inside a sum move towards its operands, to make time for the multiplexers.
+    pub retiming: u8,
+}
+
 #[derive(Default)]
-pub(super) struct Sharing(Vec<Vec<Member>>);
+pub(super) struct Sharing(Vec<Group>);
 
 impl Sharing {
-    pub fn group_of<'a>(&'a self, member: &'a Member) -> &'a [Member] {
-        self.0.iter().find(|group| group.contains(member)).map_or(std::slice::from_ref(member), |group| group)
+    pub fn group_of(&self, member: Member) -> Group {
+        let found = self.0.iter().find(|group| group.members.contains(&member));
+        found.cloned().unwrap_or_else(|| Group { members: vec![member], retiming: 0 })
     }
 }
 
@@ -52,23 +61,29 @@ pub(super) fn smallest(
             alike(cell(group[0]), cell(member))
                 && group.iter().all(|other| other.0 != member.0 && designs[other.0].slot == designs[member.0].slot)
         };
-        let groups = (0..sharing.0.len()).filter(|&group| fits(&sharing.0[group]));
-        let nearest = groups.sorted_by_key(|&group| {
-            Reverse(sharing.0[group].iter().map(|&other| likeness(logic, other, member)).max())
+        let groups = (0..sharing.0.len()).filter(|&group| fits(&sharing.0[group].members));
+        let nearest = groups.sorted_by_cached_key(|&group| {
+            Reverse(sharing.0[group].members.iter().map(|&other| likeness(logic, other, member)).max())
         });
         let joined = nearest.take(TRIES_PER_CELL.min(tries)).any(|group| {
             tries -= 1;
-            sharing.0[group].push(member);
-            let unit = merge(&sharing).map(|unit| (unit.estimate(), unit));
-            let Some((cost, unit)) = unit.filter(|(cost, _)| cost.area < area && cost.delay_ns <= limit_ns) else {
-                sharing.0[group].pop();
-                return false;
-            };
-            (area, best) = (cost.area, unit);
-            true
+            let before = sharing.0[group].clone();
+            sharing.0[group].members.push(member);
+            while let Some((cost, unit)) = merge(&sharing).map(|unit| (unit.estimate(), unit)) {
+                if cost.area < area && cost.delay_ns <= limit_ns {
+                    (area, best) = (cost.area, unit);
+                    return true;
+                }
+                if cost.area >= area || cell(member).cuts.is_empty() || sharing.0[group].retiming == MAX_RETIMING {
+                    break;
+                }
+                sharing.0[group].retiming += 1;
+            }
+            sharing.0[group] = before;
+            false
         });
         if !joined {
-            sharing.0.push(vec![member]);
+            sharing.0.push(sharing.group_of(member));
         }
     }
     Some(best)

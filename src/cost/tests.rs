@@ -190,6 +190,16 @@ fn a_table_costs_what_its_contents_need() {
 }
 
 #[test]
+fn rotations_of_a_table_are_one_rom() {
+    let mut random = Rng::with_seed(4);
+    let entries: Vec<u32> = (0..256).map(|_| random.u32(..1 << 12)).collect();
+    let rotated: Vec<u32> = entries.iter().map(|entry| entry.rotate_right(8)).collect();
+    let tables = [entries, rotated].map(|entries| Op::Lookup(Table::new(&entries)));
+    let both = formula(|builder, [index, ..]| tables.map(|table| builder.op(table, &[index])).to_vec());
+    assert_eq!(estimate(&both, &[]), estimate(&single(tables[0]), &[]));
+}
+
+#[test]
 fn instructions_share_a_multiplier_that_has_registers_inside() {
     let accumulate = formula(|builder, [a, b, c]| {
         let product = builder.binary(Op::Mul, b, c);

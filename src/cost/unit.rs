@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use cranelift_entity::SecondaryMap;
 
 use super::netlist::{Bit, Bits, Cell, CellId, Gate, Kind, Logic, Netlist, Source, Tree, constant, drivers};
-use super::sharing::{self, Member, Sharing};
+use super::sharing::{self, Group, Member, Sharing};
 use super::{Bill, Estimate, Immediate, pipeline};
 use crate::ir::Formula;
 
@@ -209,13 +209,14 @@ impl<'a> Merger<'a> {
             Progress::Started => return None,
             Progress::Waiting => {}
         }
-        let group = self.sharing.group_of(&member).to_vec();
+        let Group { members: group, retiming } = self.sharing.group_of(member);
         group.iter().for_each(|&(instruction, cell)| self.progress[instruction][cell] = Progress::Started);
         let mut merged = self.copy(group[0])?;
         for &other in &group[1..] {
             let (cell, select) = (self.copy(other)?, self.select(other.0));
             merged = sharing::multiplexed(&mut self.unit.netlist, select, cell, merged);
         }
+        merged.cuts.iter_mut().for_each(|cut| *cut += retiming);
         let copy = self.unit.netlist.insert(merged);
         group.iter().for_each(|&(instruction, cell)| self.progress[instruction][cell] = Progress::Copied(copy));
         Some(copy)

@@ -1,6 +1,9 @@
 //! The files that `opsmith export` writes.
 
 use super::extension::Extension;
+use super::proof::proof;
+use super::testbench::testbench;
+use super::vectors::vectors;
 use super::verilog::{self, Fabric};
 use super::{Port, coredsl, header};
 use crate::cost::Unit;
@@ -9,7 +12,7 @@ use crate::machine::Machine;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Target {
-    /// The pipelined unit, with a self-checking testbench
+    /// The pipelined unit, with a self-checking testbench and a proof script
     Verilog,
     /// The unit as a custom function unit, for CFU Playground and VexRiscv
     Cfu,
@@ -51,7 +54,15 @@ pub fn export(machine: &Machine, options: &Export) -> Result<Vec<(&'static str, 
         Target::Verilog => {
             let unit = timed_unit(&extension)?;
             let module = verilog::module(&extension, &unit, options.fabric.unwrap_or_default());
-            Ok(vec![("unit.v", module)])
+            let (bench, lines) = testbench(&extension, &unit, &vectors(&extension, options.vectors)?);
+            let (formulas, script) = proof(&extension, &unit);
+            Ok(vec![
+                ("unit.v", module),
+                ("testbench.v", bench),
+                ("vectors.hex", lines),
+                ("proof.v", formulas),
+                ("proof.ys", script),
+            ])
         }
         Target::Cfu => with_adapter(Port::Cfu, "cfu.v", Fabric::Fpga),
         Target::Pcpi => with_adapter(Port::Pcpi, "pcpi.v", Fabric::Cells),

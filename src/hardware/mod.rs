@@ -7,12 +7,17 @@ mod extension;
 mod fit;
 mod header;
 mod port;
+mod proof;
 mod statements;
+mod synthesis;
+mod testbench;
+mod vectors;
 mod verilog;
 mod yosys;
 
 pub use export::{Export, Target, export};
 pub use fit::{Fit, fit};
 pub use port::Port;
+pub use synthesis::{Figures, Synthesis, SynthesisedInstruction, synthesise};
 pub use verilog::Fabric;
 pub use yosys::{FpgaUse, Yosys};

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ImmediateField, Instruction, InstructionId, Machine};
 use crate::cost::{self, Design, Energy, Estimate};
+use crate::error::Result;
 use crate::ir::{Formula, Gates};
 
 /// What an extension adds to its base machine.
@@ -72,8 +73,23 @@ impl Machine {
         })
     }
 
-    /// The area of the core without caches or custom instructions, from its slots, units and registers.
-    pub fn derived_core_area(&self) -> Gates {
+    /// The area of the core without caches or custom instructions. Where a file reshapes a bundled machine and
+    /// inherits its `stated` area, that moves by as much as the derived one does.
+    pub(super) fn core_area(&self, stated: bool) -> Result<Gates> {
+        let reshaped = ["slots", "registers", "units"].iter().any(|&key| self.source.contains_key(key));
+        let parent = self.source.get("extends").and_then(|name| name.as_str());
+        match parent.filter(|_| reshaped && !self.source.contains_key("area")) {
+            _ if !stated => Ok(self.derived_core_area()),
+            Some(parent) => {
+                let replaced = Self::load(parent)?.derived_core_area();
+                Ok(Gates((self.base_area + self.derived_core_area()).0.saturating_sub(replaced.0)))
+            }
+            None => Ok(self.base_area),
+        }
+    }
+
+    /// From its slots, units and registers.
+    fn derived_core_area(&self) -> Gates {
         let units = self.units.iter().filter_map(|(id, unit)| {
             let own = self.instructions.values().filter(|instruction| instruction.unit == id && !instruction.custom);
             let designs = own.map(|instruction| self.design_of(instruction)).collect_vec();
@@ -91,7 +107,7 @@ impl Machine {
         .area()
     }
 
-    pub fn cache_area(&self) -> Gates {
+    pub(super) fn cache_area(&self) -> Gates {
         let caches = [self.memory.instruction_cache, self.memory.data_cache].into_iter().flatten();
         caches.map(|cache| cost::cache_area(cache.bytes, cache.line_bytes, cache.ways)).sum()
     }
@@ -105,5 +121,50 @@ impl Machine {
             (self.cost_alone(does, immediates, *stages).area + ports, count)
         });
         cost::energy(self.base_area + self.extension_area(), self.clock_ns, cycles, used)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use super::*;
+
+    fn machine(base: &str, changes: &str) -> Machine {
+        Machine::from_text(&format!("extends = \"{base}\"\n{changes}"), Path::new("test.toml")).unwrap()
+    }
+
+    #[test]
+    fn derived_areas_are_near_those_of_synthesised_cores() {
+        for (name, synthesised) in [("rv32i", 18_600.0), ("picorv32", 39_600.0)] {
+            let derived = machine(name, "").derived_core_area().0 as f64;
+            assert!((derived / synthesised - 1.0).abs() < 0.15, "{name}: {derived}");
+        }
+    }
+
+    #[test]
+    fn slots_registers_units_and_caches_take_area() {
+        let area = |base: &str, changes: &str| machine(base, changes).base_area;
+        assert!(area("vliw2", "") < area("vliw4", "") && area("vliw4", "") < area("vliw8", ""));
+        assert!(area("vliw4", "registers.count = 128") > area("vliw4", ""));
+        assert!(area("rv32im", "units.multiplier.count = 2") > Gates(46_000));
+        assert_eq!(area("rv32im", "units.multiplier.count = 2\narea = 41000"), Gates(41_000));
+        assert!(area("rv32im", "data_cache = { bytes = 4096 }") > Gates(55_000));
+    }
+
+    #[test]
+    fn ports_are_charged_once_and_stated_areas_hold() {
+        let extended =
+            machine("rv32im", "[instructions]\na.does = 'rd = rs1 ^ rs2 ^ rs3'\nb.does = 'rd = rs1 & rs2 | rs3'");
+        assert_eq!(extended.extension_area_by_part().ports, cost::port_area(32, 1, 0));
+        let stated = machine("rv32im", "instructions.a = { does = 'rd = rs1 ^ rs2 >> 1', area = 777 }");
+        assert_eq!(stated.extension_area(), Gates(777));
+    }
+
+    #[test]
+    fn energy_grows_with_cycles_and_with_the_operators_used() {
+        let core = machine("rv32im", "");
+        let energy = |name: &str, cycles| core.energy(cycles, [(core.find(name).unwrap(), 1000)]).total_nj();
+        assert!(energy("xor", 1000) < energy("mul", 1000) && energy("xor", 1000) < energy("xor", 2000));
     }
 }

@@ -62,10 +62,7 @@ impl Machine {
         let mut machine = description::core(document)?;
         instructions::add_all(&mut machine, &root)?;
         checks::check(&machine, &root)?;
-        if !root.has("area") {
-            machine.base_area = machine.derived_core_area();
-        }
-        machine.base_area += machine.cache_area();
+        machine.base_area = machine.core_area(root.has("area"))? + machine.cache_area();
         Ok(machine)
     }
 }

@@ -24,7 +24,8 @@ impl Machine {
         let (alu, bits) =
             (self.instruction_for(Op::Add)?, immediates.iter().map(|field| field.bits).collect::<Vec<_>>());
         let like = if accesses { self.word_load()? } else { alu };
-        let (latency, area) = (self.latency_of(does, &bits), cost::estimate(does, &bits).area);
+        let latency = self.latency_of(does, &bits);
+        let area = self.cost_alone(does, immediates, latency - self.custom_overhead).area;
         let instruction = Instruction {
             name: String::new(),
             does: does.clone(),

@@ -16,6 +16,7 @@ mod outcome;
 mod processor;
 mod region;
 mod setup;
+mod step;
 mod system;
 mod timing;
 mod trace;
@@ -24,6 +25,7 @@ pub use aliasing::watch_aliases;
 pub use caches::CacheCounts;
 pub use outcome::{BlockProfile, Breakdown, BundleProfile, FunctionProfile, Outcome, Profile};
 pub use setup::{Engine, Setup, Streams};
+pub use step::{MemoryAccess, step};
 
 use crate::error::Result;
 use crate::machine::Machine;

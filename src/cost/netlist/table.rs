@@ -5,9 +5,11 @@
 //! of its shared binary decision diagram (Bryant).
 
 use std::cell::RefCell;
+use std::cmp::Reverse;
 use std::rc::Rc;
 
 use fixedbitset::FixedBitSet;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::{Bit, Bits, Gate, Kind, Netlist, mask, positions};
@@ -69,15 +71,21 @@ fn factor(entries: &[u32]) -> Factored {
     let mut basis = vec![(truth_table(&|_| true), 1u64)];
     basis.extend((0..index_bits).map(|bit| (truth_table(&|index| index >> bit & 1 == 1), 2 << bit)));
     let (mut stored, mut columns) = (Vec::new(), [0; 32]);
-    for column in 0..32 {
-        let (mut rest, mut terms) = (truth_table(&|index| entries[index] >> column & 1 == 1), 0);
+    let truths: Vec<FixedBitSet> =
+        (0..32).map(|column| truth_table(&|index| entries[index] >> column & 1 == 1)).collect();
+    let twins = |column: usize| truths.iter().positions(|other| *other == truths[column]).collect_vec();
+    // An order that follows from the columns' contents gives one ROM for all tables that only rearrange them.
+    for column in
+        (0..32).sorted_by_cached_key(|&column| (Reverse(twins(column).len()), truths[column].ones().collect_vec()))
+    {
+        let (mut rest, mut terms) = (truths[column].clone(), 0);
         for (vector, its_terms) in &basis {
             if vector.minimum().is_some_and(|pivot| rest[pivot]) {
                 rest ^= vector;
                 terms ^= its_terms;
             }
         }
-        let twin = (0..column).find(|other| entries.iter().all(|entry| (entry >> other ^ entry >> column) & 1 == 0));
+        let twin = twins(column).into_iter().find(|&other| other < column);
         let gates = (terms >> 1).count_ones().saturating_sub(1);
         let is_affine = terms >> (1 + index_bits) == 0;
         columns[column] = if let Some(twin) = twin {

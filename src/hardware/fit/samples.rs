@@ -15,7 +15,8 @@ pub(super) fn sample(base: &Machine, number: u64) -> Result<Machine> {
     let count = if number % 16 == 15 { 4 } else { 1 };
     let mut instructions: Vec<CustomInstruction> = (0..count).map(|index| instruction(&mut random, index)).collect();
     if number % 8 == 3 {
-        instructions[0].stages = Some(base.latency_of(&instructions[0].does, &[IMMEDIATE.bits]).max(2));
+        instructions[0].stages =
+            Some(base.latency_of(&instructions[0].does, &[IMMEDIATE.bits]).max(2 + random.u32(..8)));
     }
     base.extended_with(&instructions)
 }

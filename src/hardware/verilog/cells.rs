@@ -91,7 +91,7 @@ impl Writer<'_> {
         self.lines.push("    case (index)".to_owned());
         let arm = |(index, &entry): (usize, &u32)| {
             let value = positions(own.outputs).zip(0..).fold(0, |value, (from, to)| value | (entry >> from & 1) << to);
-            format!("{index_bits}'h{index:02x}: {name} = {width}'h{value:0digits$x};", digits = width.div_ceil(4))
+            format!("{index_bits}'d{index}: {name} = {width}'h{value:0digits$x};", digits = width.div_ceil(4))
         };
         let arms = rom.entries().iter().enumerate().map(arm).collect_vec();
         self.lines.extend(arms.chunks(3).map(|line| format!("        {}", line.join("  "))));
