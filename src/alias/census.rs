@@ -5,7 +5,7 @@ use itertools::{Itertools, iproduct};
 use rustc_hash::FxHashMap;
 
 use super::{Aliases, Analysis, Mode, Violation};
-use crate::ir::{Cfg, Function, Line, Loops, Module, NodeId, Op, SiteId, SymbolId};
+use crate::ir::{Cfg, Function, Line, Loops, Module, NodeId, Op, SiteId, SymbolId, TagId};
 
 /// Of a function or a loop, only so many stores and so many loads are paired: those that ran most.
 const MAX_ACCESSES: usize = 512;
@@ -26,8 +26,8 @@ pub struct Evidence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Dependence {
     pub verdict: Verdict,
-    pub store: Line,
-    pub load: Line,
+    pub store: (Line, Option<TagId>),
+    pub load: (Line, Option<TagId>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -117,8 +117,8 @@ impl Subject<'_> {
             let nodes = || blocks.iter().flat_map(|&block| function.blocks[block].nodes.iter().copied());
             let dependences = self.pairs(nodes()).filter_map(|(store, load)| {
                 let (verdict, [store, load]) =
-                    (self.verdict(store, load)?, [store, load].map(|it| function.graph[it].line));
-                Some(Dependence { verdict, store, load })
+                    (self.verdict(store, load)?, [store, load].map(|it| &function.graph[it]));
+                Some(Dependence { verdict, store: (store.line, store.access.tag), load: (load.line, load.access.tag) })
             });
             // The test at the end of a loop has the line of its `for` or `while`.
             let last = blocks.last().and_then(|&block| function.blocks[block].exit.operands().first().copied());

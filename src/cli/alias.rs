@@ -7,6 +7,7 @@ use super::build::BuildArguments;
 use crate::alias::{Dependence, Mode, Verdict};
 use crate::codegen::Backend;
 use crate::error::Result;
+use crate::ir::{Line, Module, TagId};
 use crate::machine::Machine;
 use crate::toolchain::{self, AliasComparison, Loaded};
 
@@ -44,9 +45,13 @@ fn verdict(verdict: Verdict) -> String {
     }
 }
 
+fn access(module: &Module, (line, tag): (Line, Option<TagId>)) -> String {
+    module.describe(line) + &tag.map_or(String::new(), |tag| format!(" of {}", module.tags[tag]))
+}
+
 fn as_json(AliasComparison { module, violations, census, cycles }: &AliasComparison) -> serde_json::Value {
     let dependence = |found: &Dependence| {
-        let (store, load) = (module.describe(found.store), module.describe(found.load));
+        let (store, load) = (access(module, found.store), access(module, found.load));
         serde_json::json!({ "verdict": verdict(found.verdict), "store": store, "load": load })
     };
     let modes = Mode::ALL.map(|mode| {
@@ -95,11 +100,11 @@ impl Display for Report<'_> {
             }
             for alike in hot.dependences.chunk_by(|a, b| a.verdict == b.verdict) {
                 for found in alike.iter().take(LISTED) {
-                    let (store, load) = (module.describe(found.store), module.describe(found.load));
-                    writeln!(f, "  {}: the store at {store} before the load at {load}", verdict(found.verdict))?;
+                    let (store, load) = (access(module, found.store), access(module, found.load));
+                    writeln!(f, "  {:<22}store at {store}\n  {:<22}load at {load}", verdict(found.verdict), "")?;
                 }
                 if alike.len() > LISTED {
-                    writeln!(f, "  {}: {} more", verdict(alike[0].verdict), alike.len() - LISTED)?;
+                    writeln!(f, "  {:<22}{} more", verdict(alike[0].verdict), alike.len() - LISTED)?;
                 }
             }
         }

@@ -90,7 +90,9 @@ impl Site<'_, '_> {
     fn select(&mut self) -> Option<NodeId> {
         let &[condition, a, b] = self.old[self.at.node].args.as_slice() else { return None };
         // Two comparisons that would each be negated are selected first, and negated once.
-        let is_negation = |node: NodeId| matches!(self.old[node].op, GeS | GeU) && !self.target.has(self.old[node].op) && self.uses[node] == 1;
+        let is_negation = |node: NodeId| {
+            matches!(self.old[node].op, GeS | GeU) && !self.target.has(self.old[node].op) && self.uses[node] == 1
+        };
         if is_negation(a) && is_negation(b) {
             let [a, b] = [1, 2].map(|side| self.builder.with_constant(Xor, self.at.args[side], 1));
             let chosen = self.builder.op(Select, &[self.at.args[0], a, b]);

@@ -51,7 +51,8 @@ fn bound_counters(function: &mut Function, nest: &Nest) {
             else {
                 continue;
             };
-            let counted = trips.and_then(|trips| u32::try_from(i64::from(start) + i64::from(step as i32) * i64::from(trips - 1)).ok());
+            let counted = trips
+                .and_then(|trips| u32::try_from(i64::from(start) + i64::from(step as i32) * i64::from(trips - 1)).ok());
             let tested = || limit(function, nest, id, variable.param)?.checked_add(step).filter(|_| (step as i32) > 0);
             if let Some(last) = counted.or_else(tested) {
                 let bits = &mut function.graph[variable.param].bits;
@@ -70,7 +71,9 @@ fn limit(function: &Function, nest: &Nest, id: LoopId, param: NodeId) -> Option<
         let truth = holding.pop()?;
         match (graph[truth].op, graph[truth].args.as_slice()) {
             (Op::And, &[a, b]) => holding.extend([a, b]),
-            (Op::Select, &[_, zero, other] | &[_, other, zero]) if graph.as_constant(zero) == Some(0) => holding.push(other),
+            (Op::Select, &[_, zero, other] | &[_, other, zero]) if graph.as_constant(zero) == Some(0) => {
+                holding.push(other)
+            }
             (Op::LtU, &[value, bound]) if value == param => return graph.as_constant(bound)?.checked_sub(1),
             _ => {}
         }

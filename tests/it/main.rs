@@ -1,1 +1,6 @@
 //! Tests that drive opsmith as its users do. They share one binary, since each costs a link.
+
+mod aliasing;
+mod command;
+mod conformance;
+mod programs;
