@@ -10,10 +10,11 @@ use itertools::Itertools;
 
 use super::build::BuildArguments;
 use crate::codegen::Backend;
+use crate::cost::Library;
 use crate::error::{Error, Result};
 use crate::explore::{Exploration, Study, WorkloadResult, explore};
 use crate::frontend::Workload;
-use crate::hardware::Port;
+use crate::hardware::{Port, Yosys};
 use crate::ir::Gates;
 use crate::ise::{Budget, Family, Merit, Ports, Space};
 use crate::machine::Machine;
@@ -57,6 +58,9 @@ pub struct Arguments {
     /// Find only instructions that this core interface can carry
     #[arg(long = "for", value_name = "INTERFACE", value_enum, ignore_case = true)]
     port: Option<Port>,
+    /// Check area and delay with Yosys, and raise any latency that proves too short
+    #[arg(long)]
+    synthesize: bool,
     /// How much each workload's speedup counts [default: all the same]
     #[arg(long, value_name = "W,...", value_delimiter = ',')]
     weights: Vec<f64>,
@@ -84,14 +88,17 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let max_area = arguments.max_area.map_or(machine.base_area, Gates);
     let budget = Budget { max_instructions: arguments.max_instructions, max_area };
 
+    let yosys = arguments.synthesize.then(|| Yosys::find(&Library::in_use().flow)).transpose()?;
+
     let bar = progress_bar();
     let stage = |name: &'static str| {
         bar.inc(1);
         bar.set_message(name);
     };
     stage("compiling and measuring the baseline");
-    let study =
+    let mut study =
         Study::of(workloads, holdout, Backend::new(&machine)?, &arguments.build.options(), arguments.max_cycles)?;
+    study.yosys = yosys;
     stage("enumerating subgraphs");
     let proposals = study.propose(&space)?;
     let exploration = Exploration { command: command(), ..explore(&study, &proposals, budget, &stage)? };
@@ -177,6 +184,7 @@ impl fmt::Display for Summary<'_> {
                 .filter_map(|block| Some((block, block.limit.as_ref()?)))
                 .try_for_each(|(block, limit)| writeln!(f, "  {}: {limit}", block.line))?;
         }
+        result.synthesis.iter().try_for_each(|synthesis| write!(f, "\n{synthesis}"))?;
         cycles_table(f, "workload", &result.workloads, true)?;
         cycles_table(f, "held out", &result.holdout, false)?;
         let (count, share) =

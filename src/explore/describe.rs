@@ -61,6 +61,7 @@ pub(super) fn describe(
         holdout,
         steps,
         search: summary(study, proposals, budget, search, refined, area_gates),
+        synthesis: refined.synthesis.clone(),
         machine: base.name.clone(),
         base_area_gates: base.base_area + base.extension_area(),
         space: proposals.space.clone(),

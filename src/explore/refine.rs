@@ -9,6 +9,7 @@ use super::measure::Measurement;
 use super::study::Study;
 use crate::codegen::Backend;
 use crate::error::Result;
+use crate::hardware::{Synthesis, meet_clock};
 use crate::ir::Cycles;
 use crate::ise::{CandidateId, Choice, Search};
 use crate::machine::{CustomInstruction, Machine};
@@ -49,6 +50,7 @@ pub(super) struct Refined {
     pub dropped: Vec<CustomInstruction>,
     /// Whether `without` and `steps` were simulated.
     pub is_measured: bool,
+    pub synthesis: Option<Synthesis>,
 }
 
 pub(super) fn refine(study: &Study, search: &mut Search) -> Result<Refined> {
@@ -85,7 +87,15 @@ pub(super) fn refine(study: &Study, search: &mut Search) -> Result<Refined> {
             best = if refilled.0.speedup > best.0.speedup { refilled } else { best };
         }
     }
-    refiner.ranked(best)
+    let Some(yosys) = &study.yosys else { return refiner.ranked(best) };
+    let (base, mut instructions) = (study.backend.machine(), best.0.instructions.clone());
+    let timed = in_order(instructions.par_iter_mut().map(|instruction| meet_clock(base, instruction, yosys)))?;
+    if instructions != best.0.instructions {
+        best = refiner.pruned(study.outcome(best.0.ids, instructions, None)?)?;
+    }
+    let refined = refiner.ranked(best)?;
+    let synthesis = (!refined.outcome.ids.is_empty()).then(|| Synthesis::of(&refined.outcome.machine, &timed, yosys));
+    Ok(Refined { synthesis: synthesis.transpose()?, ..refined })
 }
 
 /// Collects whole, so that the error reported is the first one at any thread count.
@@ -241,6 +251,7 @@ impl Refiner<'_, '_> {
             .collect();
         let without = order.iter().map(|&place| without[place].clone()).collect();
         Ok(Refined {
+            synthesis: None,
             outcome: Outcome { ids, instructions, ..outcome },
             without,
             steps,

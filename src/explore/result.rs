@@ -6,6 +6,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
+use crate::hardware::Synthesis;
 use crate::ir::{Cycles, Gates};
 use crate::ise::{Budget, Space};
 
@@ -28,6 +29,8 @@ pub struct Exploration {
     /// The result with the first instruction, with the first two, and so on.
     pub steps: Vec<Step>,
     pub search: SearchSummary,
+    /// What Yosys made of the extension, if it was asked.
+    pub synthesis: Option<Synthesis>,
     pub machine: String,
     pub base_area_gates: Gates,
     pub space: Space,

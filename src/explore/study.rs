@@ -10,6 +10,7 @@ use crate::alias;
 use crate::codegen::Backend;
 use crate::error::{Error, Result};
 use crate::frontend::Workload;
+use crate::hardware::Yosys;
 use crate::ir::Cycles;
 use crate::ise::{HotCode, Profiled, Proposals, Space};
 use crate::toolchain::{Loaded, Optimised, Options};
@@ -80,6 +81,8 @@ pub struct Study {
     /// They are measured with the extension, and take no part in finding it.
     pub(super) holdout: Vec<Arc<Program>>,
     pub(super) hot: HotCode,
+    /// If given, the chosen instructions are synthesised, and measured again if a latency proves too short.
+    pub yosys: Option<Yosys>,
 }
 
 impl Study {
@@ -100,7 +103,7 @@ impl Study {
             blocks,
         });
         let hot = HotCode::new(&profiled.collect_vec(), &backend);
-        Ok(Self { backend, programs, holdout, hot })
+        Ok(Self { backend, programs, holdout, hot, yosys: None })
     }
 
     /// Compiles and measures `workloads`, each with its weight, and `holdout`.

@@ -1,15 +1,16 @@
 //! Checking an extension's estimates and latencies by synthesis.
 
-use rayon::prelude::*;
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::extension::Extension;
+use super::extension::{Custom, Extension};
 use super::verilog::{self, Fabric};
 use super::yosys::{FpgaUse, Yosys};
 use crate::cost::{Library, Part};
 use crate::error::Result;
 use crate::ir::Gates;
-use crate::machine::Machine;
+use crate::machine::{CustomInstruction, Machine};
 
 /// How many cycles a latency may be raised by. If that does not help, a single operator is slower than the clock.
 const MAX_ADDED_CYCLES: u32 = 3;
@@ -42,45 +43,71 @@ pub struct Synthesis {
     pub instructions: Vec<SynthesisedInstruction>,
 }
 
-/// Synthesises each custom instruction and then the whole unit. Returns `machine` with each latency that proved too
-/// short raised, and the figures of that machine.
-pub fn synthesise(machine: &Machine, yosys: &Yosys) -> Result<(Machine, Synthesis)> {
-    let limit_ns = machine.logic_ns + selection_ns();
-    let names: Vec<String> =
-        Extension::of(machine, &[])?.instructions.iter().map(|custom| custom.name.clone()).collect();
-    let instructions: Vec<_> =
-        names.into_par_iter().map(|name| timed(machine, name, limit_ns, yosys)).collect::<Result<_>>()?;
-    let mut timed = machine.clone();
-    for instruction in instructions.iter().filter(|instruction| instruction.added_cycles > 0) {
-        timed = timed.with_added_cycles(&instruction.name, instruction.added_cycles)?;
+impl Synthesis {
+    /// The whole unit of `machine`, beside those of `instructions` that it has.
+    pub fn of(machine: &Machine, instructions: &[SynthesisedInstruction], yosys: &Yosys) -> Result<Self> {
+        let extension = Extension::of(machine, &[])?;
+        let for_fpga = verilog::module(&extension, &extension.unit(), Fabric::Fpga);
+        let (unit, fpga) = rayon::join(|| figures(&extension, yosys), || yosys.map_to_fpga(&for_fpga));
+        let own = |custom: &Custom| instructions.iter().find(|found| found.name == custom.name).cloned();
+        let instructions = extension.instructions.iter().filter_map(own).collect();
+        Ok(Self { limit_ns: limit_ns(machine), unit: unit?, fpga: fpga?, instructions })
     }
-    let extension = Extension::of(&timed, &[])?;
-    let for_fpga = verilog::module(&extension, &extension.unit(), Fabric::Fpga);
-    let (unit, fpga) = rayon::join(|| figures(&extension, yosys), || yosys.map_to_fpga(&for_fpga));
-    let synthesis = Synthesis { limit_ns, unit: unit?, fpga: fpga?, instructions };
-    Ok((timed, synthesis))
 }
 
-/// The delay of gating a result and of merging it with others.
-fn selection_ns() -> f64 {
+fn limit_ns(machine: &Machine) -> f64 {
     let price = |part| Library::in_use().price(part).ns;
-    ((price(Part::Masking) + 3.0 * price(Part::ChainedAnd)) * 100.0).round() / 100.0
+    ((machine.logic_ns + price(Part::Masking) + 3.0 * price(Part::ChainedAnd)) * 100.0).round() / 100.0
 }
 
-/// The instruction at the least latency that meets the limit; if none does, at the least that comes closest.
-fn timed(machine: &Machine, name: String, limit_ns: f64, yosys: &Yosys) -> Result<SynthesisedInstruction> {
-    let only = std::slice::from_ref(&name);
-    let mut best = (0, figures(&Extension::of(machine, only)?, yosys)?);
+/// Synthesises `instruction` on its own, and raises its latency until it meets the clock of `base`, or comes no closer.
+pub fn meet_clock(
+    base: &Machine,
+    instruction: &mut CustomInstruction,
+    yosys: &Yosys,
+) -> Result<SynthesisedInstruction> {
+    let (name, limit_ns) = (instruction.name.clone(), limit_ns(base));
+    let synthesised = |instruction: &CustomInstruction| -> Result<(u32, Figures)> {
+        let machine = base.extended_with(std::slice::from_ref(instruction))?;
+        let extension = Extension::of(&machine, std::slice::from_ref(&name))?;
+        Ok((extension.instructions[0].stages, figures(&extension, yosys)?))
+    };
+    let ((stages, mut figures), mut added_cycles) = (synthesised(instruction)?, 0);
     for added in 1..=MAX_ADDED_CYCLES {
-        if best.1.synthesised_ns <= limit_ns {
+        if figures.synthesised_ns <= limit_ns {
             break;
         }
-        let slower = figures(&Extension::of(&machine.with_added_cycles(&name, added)?, only)?, yosys)?;
-        if slower.synthesised_ns <= limit_ns.max(0.9 * best.1.synthesised_ns) {
-            best = (added, slower);
+        let longer = CustomInstruction { stages: Some(stages + added), area: None, ..instruction.clone() };
+        let (_, found) = synthesised(&longer)?;
+        if found.synthesised_ns <= limit_ns.max(0.9 * figures.synthesised_ns) {
+            (*instruction, figures, added_cycles) = (longer, found, added);
         }
     }
-    Ok(SynthesisedInstruction { name, added_cycles: best.0, figures: best.1 })
+    Ok(SynthesisedInstruction { name, added_cycles, figures })
+}
+
+impl fmt::Display for Synthesis {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let width = self.instructions.iter().map(|one| one.name.len()).fold(11, usize::max);
+        writeln!(f, "{:width$}  {:>7}  {:>8}  {:>7}  {:>8}", "synthesised", "gates", "estimate", "ns", "estimate")?;
+        let rows = self.instructions.iter().map(|one| (one.name.as_str(), one.figures, one.added_cycles));
+        for (name, figures, added) in rows.chain([("whole unit", self.unit, 0)]) {
+            let Figures { estimated_gates, synthesised_gates, estimated_ns, synthesised_ns } = figures;
+            write!(
+                f,
+                "{name:width$}  {synthesised_gates:>7}  {estimated_gates:>8}  {synthesised_ns:>7.2}  {estimated_ns:>8.2}"
+            )?;
+            if added > 0 {
+                write!(f, "  latency raised by {added}")?;
+            }
+            if synthesised_ns > self.limit_ns {
+                write!(f, "  over the {:.2} ns that the clock allows", self.limit_ns)?;
+            }
+            writeln!(f)?;
+        }
+        let FpgaUse { luts, flip_flops, dsps } = self.fpga;
+        writeln!(f, "on a Xilinx 7-series FPGA: {luts} LUTs, {flip_flops} flip-flops, {dsps} DSP blocks")
+    }
 }
 
 fn figures(extension: &Extension, yosys: &Yosys) -> Result<Figures> {

@@ -61,17 +61,6 @@ impl Machine {
         Self::from_text(&file.to_string(), Path::new(&name))
     }
 
-    /// This machine with the logic of the custom instruction `name` spread over more cycles. Its area is derived anew.
-    pub fn with_added_cycles(&self, name: &str, cycles: u32) -> Result<Self> {
-        let id = self.find(name).ok_or_else(|| Error::internal(format!("there is no instruction `{name}`")))?;
-        let (instruction, mut file) = (&self.instructions[id], self.stated());
-        let stages = instruction.stages + cycles;
-        let area = self.cost_alone(&instruction.does, &instruction.immediates, stages).area;
-        let entry = table([("latency", Some(stages.into())), ("area", Some((area.0 as i64).into()))]);
-        set(&mut file, "instructions", name, entry.into());
-        Self::from_text(&file.to_string(), Path::new(&self.name))
-    }
-
     /// A machine file that states each custom instruction's encoding, latency and area. It extends no file but a
     /// bundled machine, so it can be moved anywhere.
     pub fn to_text(&self) -> String {
