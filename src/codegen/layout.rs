@@ -12,6 +12,9 @@ use crate::error::Result;
 use crate::ir::{BlockId, Cfg, Function};
 use crate::machine::Register;
 
+/// Blocks are chained within runs of about this many instructions.
+const ZONE: usize = 900;
+
 pub type Bundles = Vec<Vec<Inst<Register>>>;
 
 /// A finished function whose branches still name blocks.
@@ -80,6 +83,12 @@ impl Backend {
         let penalty = self.machine.branch_penalty as f32;
         let mut rank: SecondaryMap<BlockId, usize> = SecondaryMap::new();
         blocks.iter().enumerate().for_each(|(index, &id)| rank[id] = index);
+        // A chain through a huge function would leave the blocks beside it out of a branch's reach.
+        let mut zone: SecondaryMap<BlockId, usize> = SecondaryMap::new();
+        blocks.iter().fold(0, |size, &id| {
+            zone[id] = size / ZONE;
+            size + routine.blocks[id].insts.len() + 1
+        });
         let mut edges = Vec::new();
         for &from in blocks.iter().filter(|&&from| routine.blocks[from].exit != Exit::Switch) {
             let saved = penalty + if routine.blocks[from].exit == Exit::Jump { 1.0 } else { 0.01 };
@@ -90,7 +99,7 @@ impl Backend {
             edges.extend(
                 successors(from)
                     .into_iter()
-                    .filter(|edge| edge.0 != Function::ENTRY)
+                    .filter(|edge| edge.0 != Function::ENTRY && zone[edge.0] == zone[from])
                     .map(|(to, frequency)| (weight(to, frequency), from, to)),
             );
         }

@@ -234,6 +234,7 @@ impl Builder<'_> {
             Shl | ShrU if first == amount && self.raising => {
                 Some(self.with_constant(And, x, op.evaluate(u32::MAX, amount, 0)))
             }
+            ShrS if (first, amount) == (31, 31) && bits.is_boolean() => Some(self.negate(x)),
             // The first shift lost nothing, so the two are one.
             ShrS if bits.sign_bits > first => Some(self.net_shift(ShrS, x, first, amount)),
             ShrU if bits.zeros.leading_ones() >= first => Some(self.net_shift(ShrU, x, first, amount)),

@@ -83,6 +83,17 @@ fn find(
     }
     let last = nest.last_certain_block(id);
     let is_certain = |node: &NodeId| nest.homes[*node].is_some_and(|home| nest.cfg.dominates(home, last));
+    let updates = |store: NodeId| {
+        let dominates =
+            |load: NodeId| nest.homes[load].zip(nest.homes[store]).is_some_and(|(a, b)| nest.cfg.dominates(a, b));
+        let is_alike = |load: NodeId| {
+            (graph[load].args[0], graph[load].access.tag) == (graph[store].args[0], graph[store].access.tag)
+        };
+        accesses
+            .iter()
+            .take_while(|&&node| node != store)
+            .any(|&load| !is_store(load) && is_alike(load) && dominates(load))
+    };
     let mut spare = nest.spare_registers(function, id, context.target);
     let mut cells = Vec::new();
     for ((base, offset, width), own) in places {
@@ -93,7 +104,13 @@ fn find(
         }
         let mut others = accesses.iter().filter(|other| !own.contains(other)).copied();
         let changes = |other: NodeId| is_store(other) && own.iter().any(|&node| aliases.may_change(other, node, false));
-        let overlaps = |other: NodeId| own.iter().any(|&node| is_store(node) && aliases.may_ever_overlap(node, other));
+        // A store cannot give the cell another type if both are read, each by its own type, before they are written.
+        let keeps_types = |other: NodeId| {
+            is_store(other) && updates(other) && own.iter().all(|&node| !is_store(node) || updates(node))
+        };
+        let overlaps = |other: NodeId| {
+            own.iter().any(|&node| is_store(node) && aliases.may_ever_overlap(node, other)) && !keeps_types(other)
+        };
         if let Some(other) = others.clone().find(|&other| changes(other)) {
             let place = context.module.describe(graph[other].line);
             context.missed(graph[store].line, format!("a cell stays in memory: the store at {place} may change it"));

@@ -1,11 +1,12 @@
 //! Data that is never written: marking it as constant, and folding loads from known places in it.
 
 use cranelift_entity::SecondaryMap;
+use itertools::Itertools;
 
 use super::Context;
 use super::program::Program;
 use crate::error::Result;
-use crate::ir::{Data, Definition, Function, NodeId, Op, SymbolId, Width};
+use crate::ir::{Access, Args, Cfg, Data, Definition, Function, NodeId, Op, SymbolId, Width};
 
 /// Marks the data that no other unit can name, and whose address only ever reaches loads.
 pub fn mark(program: &mut Program) -> Result<()> {
@@ -55,19 +56,38 @@ pub fn read(data: &Data, offset: u32, width: Width, signed: bool) -> Option<u32>
     data.relocations.get(next).is_none_or(|relocation| relocation.offset >= end).then(|| width.extend(value, signed))
 }
 
+/// The loads from tables, once indexed, whose values meet each other. Folding those would run the program on its
+/// input while it is compiled, and leave nothing to measure.
+fn inputs(function: &Function) -> SecondaryMap<NodeId, bool> {
+    let graph = &function.graph;
+    let mut sources: SecondaryMap<NodeId, Option<NodeId>> = SecondaryMap::new();
+    let mut met: SecondaryMap<NodeId, bool> = SecondaryMap::new();
+    for &node in Cfg::of(function).reverse_postorder().iter().flat_map(|&block| &function.blocks[block].nodes) {
+        let args = graph[node].args.iter().filter(|&&arg| graph.as_constant(arg).is_none());
+        let loads: Option<Args> = args.map(|&arg| sources[arg]).collect();
+        if graph[node].access.constant {
+            sources[node] = Some(node);
+        } else if let Some(loads) = loads.filter(|_| graph[node].op.is_pure()) {
+            sources[node] = loads.first().copied();
+            loads.iter().filter(|_| !loads.iter().all_equal()).for_each(|&load| met[load] = true);
+        }
+    }
+    met
+}
+
 pub fn fold(function: &mut Function, context: &mut Context) -> bool {
     let mut foldable = false;
     for &node in function.blocks.values().flat_map(|block| &block.nodes) {
         if let Some((_, place)) = context.constant_source(&function.graph, node) {
-            function.graph[node].access.constant = true;
+            function.graph[node].access.constant |= !place.terms.is_empty();
             foldable |= place.terms.is_empty();
         }
     }
     if !foldable {
         return false;
     }
-    let graph = &function.graph;
-    // A constant pays for itself where it meets other constants, or is a divisor or a condition.
+    let (graph, inputs) = (&function.graph, inputs(function));
+    // A constant pays for itself as a shift, a mask, a divisor or a condition.
     let mut decisive: SecondaryMap<NodeId, bool> = SecondaryMap::new();
     for node in function.nodes().filter(|&node| !matches!(graph[node].op, Op::Add | Op::Xor | Op::Mul | Op::Store(_))) {
         graph[node].args.iter().for_each(|&arg| decisive[arg] = true);
@@ -79,7 +99,11 @@ pub fn fold(function: &mut Function, context: &mut Context) -> bool {
         let data = context.own_data(builder.graph[base].op).filter(|data| data.constant && !node.access.volatile)?;
         let folded = match read(data, offset, width, signed) {
             // A long constant takes two instructions, where a load from a table takes one.
-            Some(value) if data.size > 16 && !decisive[at.node] && !context.target.fits(Op::Add, value) => return None,
+            Some(value)
+                if inputs[at.node] || data.size > 16 && !decisive[at.node] && !context.target.fits(Op::Add, value) =>
+            {
+                return Some(builder.access(node.op, at.args, Access { constant: true, ..node.access }));
+            }
             Some(value) => builder.constant(value),
             None => {
                 let index = data.relocations.binary_search_by_key(&offset, |relocation| relocation.offset).ok()?;

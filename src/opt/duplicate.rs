@@ -80,16 +80,28 @@ impl Duplicates {
             }
             variables.read(function, &cfg, value, block)
         };
+        // An offset from a base outside the region is made again where it is used: passed on, it would take a register.
+        let mut reaching = |function: &mut Function, value: NodeId, block: BlockId, remade: &mut Vec<NodeId>| {
+            let region = |value: NodeId| homes[value].and_then(|home| self.regions[home]);
+            let (base, _) = function.graph.base_and_offset(value);
+            if region(value).is_some_and(|own| self.regions[block] != Some(own)) && region(base).is_none() {
+                remade.push(function.graph.insert(function.graph[value].clone()));
+                return remade[remade.len() - 1];
+            }
+            reaching(function, value, block)
+        };
         for &block in cfg.reverse_postorder() {
+            let mut remade = Vec::new();
             for index in 0..function.blocks[block].nodes.len() {
                 let node = function.blocks[block].nodes[index];
                 for operand in 0..function.graph[node].args.len() {
                     let value = function.graph[node].args[operand];
-                    function.graph[node].args[operand] = reaching(function, value, block);
+                    function.graph[node].args[operand] = reaching(function, value, block, &mut remade);
                 }
             }
             let mut exit = std::mem::take(&mut function.blocks[block].exit);
-            exit.uses_mut().for_each(|value| *value = reaching(function, *value, block));
+            exit.uses_mut().for_each(|value| *value = reaching(function, *value, block, &mut remade));
+            function.blocks[block].nodes.splice(..0, remade);
             function.blocks[block].exit = exit;
         }
         variables.finish(function, &cfg);

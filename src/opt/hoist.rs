@@ -11,6 +11,9 @@ use crate::ir::{Function, LoopId, NodeId, Op};
 /// In a loop with more stores than this, only constant data is taken to be invariant.
 pub const MAX_STORES: usize = 256;
 
+/// clang has hoisted what it could, so more than this is the work of inner loops that were unrolled.
+const MAX_MOVED: usize = 48;
+
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
     let Some(mut nest) = Nest::of(function) else { return false };
     let aliases = context.aliases.of(function);
@@ -25,6 +28,13 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
             let stays = rare(node) || function.graph[node].args.iter().any(|arg| left.contains(arg));
             !(stays && left.insert(node))
         });
+        if invariant.len() > MAX_MOVED && 4 * invariant.len() > 3 * nest.nodes(function, id).count() {
+            context.missed(
+                nest.line(function, id),
+                "the loop repeats the same work, as a benchmark does, so that stays in it",
+            );
+            continue;
+        }
         let moved = worth_a_register(function, &nest, id, &invariant, context);
         let preheader = nest.preheader(id);
         for &block in &nest.loops[id].blocks {

@@ -18,6 +18,7 @@ mod linear;
 mod loads;
 mod lookups;
 mod merge;
+mod narrow_counters;
 mod nest;
 mod objects;
 mod options;
@@ -55,6 +56,7 @@ type Passes = &'static [(Pass, FunctionPass)];
 /// Draws the consequences of new constants.
 const FOLD: Passes = &[
     (Pass::Constants, constants::fold),
+    (Pass::NarrowCounters, narrow_counters::run),
     (Pass::KnownBits, known_bits::run),
     (Pass::Constants, constants::fold),
     (Pass::DemandedBits, demanded_bits::run),
@@ -104,6 +106,7 @@ const CALL_LEVELS: usize = 3;
 /// Optimises the functions that the program can reach, for the base instructions of `machine`.
 pub fn optimise(module: &mut Module, machine: &Machine, mode: alias::Mode, options: &Options) -> Result<Vec<Remark>> {
     let mut program = Program::new(module, Target::of(machine), mode, options)?;
+    merge::alignment::raise(&mut program);
     program.run(FOLD)?;
     let calls = optimise_calls(&mut program)?;
     constants::mark(&mut program)?;

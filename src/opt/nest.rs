@@ -126,7 +126,11 @@ impl Nest {
             invariants.extend(held.skip(usize::from(graph[node].op == Op::Call)));
         }
         let held = (invariants.len() + function.blocks[self.loops[id].header].params.len()) as i32;
-        let temporaries = target.registers as i32 / 5;
+        let around = self
+            .loops
+            .enclosing(self.preheader(id))
+            .map(|outer| function.blocks[self.loops[outer].header].params.len() + 1);
+        let temporaries = target.registers as i32 / 4 + around.sum::<usize>().min(6) as i32;
         (if self.has_call(function, id) {
             target.saved_registers as i32
         } else {

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub enum Pass {
     /// Mark data that is never written, and fold loads from it
     Constants,
+    /// Widen counters of narrow types that never wrap around
+    NarrowCounters,
     /// Carry known bits and constants through block parameters
     KnownBits,
     /// Remove masks and extensions whose effect is never used

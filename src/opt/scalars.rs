@@ -1,11 +1,14 @@
 //! Scalar replacement of local arrays: a stack object that is only loaded and stored at constant offsets, as it often
 //! is after unrolling, becomes one variable for each piece that is accessed.
 
+use std::cell::LazyCell;
+
 use cranelift_entity::SecondaryMap;
+use rustc_hash::FxHashSet;
 
 use super::Context;
 use super::variables::Variables;
-use crate::ir::{Cfg, Function, Graph, NodeId, Op, Replacements, SlotId};
+use crate::ir::{Cfg, Function, Graph, Loops, NodeId, Op, Replacements, SlotId};
 
 /// Larger objects would only be spilled again.
 const MAX_PIECES: usize = 96;
@@ -67,6 +70,27 @@ fn place(graph: &Graph, address: NodeId) -> Option<(SlotId, u32)> {
     if let Op::Slot(slot) = graph[base].op { Some((slot, offset)) } else { None }
 }
 
+/// The objects that some loop both writes, and reads where the same block has not just written them.
+fn carried_through_loops(function: &Function) -> SecondaryMap<SlotId, bool> {
+    let (graph, loops) = (&function.graph, Loops::new(&Cfg::of(function)));
+    let (mut read, mut written) = (FxHashSet::default(), FxHashSet::default());
+    for (id, block) in &function.blocks {
+        let mut fresh = FxHashSet::default();
+        for &node in block.nodes.iter().filter(|&&node| graph[node].op.access_width().is_some()) {
+            let (Some(inner), Some((slot, offset))) = (loops.innermost(id), place(graph, graph[node].args[0])) else {
+                continue;
+            };
+            if matches!(graph[node].op, Op::Store(_)) {
+                fresh.insert((slot, offset));
+                written.insert((slot, inner));
+            } else if !fresh.contains(&(slot, offset)) {
+                read.insert((slot, inner));
+            }
+        }
+    }
+    read.intersection(&written).map(|&(slot, _)| (slot, true)).collect()
+}
+
 /// For each object that can be replaced, the offsets at which its pieces start or end, in order.
 fn piece_edges(function: &Function, context: &mut Context) -> SecondaryMap<SlotId, Vec<u32>> {
     let graph = &function.graph;
@@ -88,10 +112,13 @@ fn piece_edges(function: &Function, context: &mut Context) -> SecondaryMap<SlotI
     }
     let passed = function.blocks.values().flat_map(|block| block.exit.uses());
     passed.filter_map(|value| place(graph, value)).for_each(|(slot, _)| escapes[slot] = true);
+    let carried = LazyCell::new(|| carried_through_loops(function));
     for (slot, edges) in edges.iter_mut() {
         edges.sort_unstable();
         edges.dedup();
-        if escapes[slot] || edges.len() > MAX_PIECES + 1 {
+        // Pieces that are spilled while they go round a loop are copied from one place in memory to another.
+        let crowds = || edges.len() > context.target.registers as usize / 2 && carried[slot];
+        if escapes[slot] || edges.len() > MAX_PIECES + 1 || crowds() {
             edges.clear();
         }
     }

@@ -3,7 +3,7 @@
 //! moves to that side.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Context;
 use super::target::Target;
@@ -14,6 +14,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
         copy_folded_operands(function, context.target);
         function.remove_dead_code();
         move_to_users(function, context);
+        step_last(function, context.target);
     }
     // The canonicaliser would share the copies again.
     false
@@ -47,6 +48,38 @@ fn copy_folded_operands(function: &mut Function, target: &Target) {
             block.nodes.push(*condition);
         }
     }
+}
+
+/// Moves each `pointer + constant` that the block's exit passes on below the accesses through the old pointer, so
+/// that the new one can take its register.
+fn step_last(function: &mut Function, target: &Target) {
+    let graph = &mut function.graph;
+    for block in function.blocks.values_mut() {
+        let mut steps: FxHashSet<NodeId> =
+            block.exit.uses().filter(|&value| target.folds_into_access(graph, value)).collect();
+        let condition = block.exit.operands().first().copied().filter(|&value| graph[value].op.negated().is_some());
+        let mut late = condition.filter(|value| block.nodes.contains(value));
+        for &node in &block.nodes {
+            late = late.filter(|late| !graph[node].args.contains(late));
+        }
+        for &node in block.nodes.iter().filter(|&&node| Some(node) != late) {
+            let operands = graph[node].args.iter().skip(usize::from(graph[node].op.access_width().is_some()));
+            operands.for_each(|arg| _ = steps.remove(arg));
+        }
+        block.nodes.retain(|&node| Some(node) != late);
+        // The accesses get a copy, which they add for nothing.
+        let mut copies: Vec<(NodeId, NodeId)> = Vec::new();
+        for node in &mut block.nodes {
+            if steps.contains(node) {
+                let copy = graph.insert(graph[*node].clone());
+                copies.push((std::mem::replace(node, copy), copy));
+            } else if let Some(&(_, copy)) = copies.iter().find(|(step, _)| graph[*node].args.first() == Some(step)) {
+                graph[*node].args[0] = copy;
+            }
+        }
+        block.nodes.extend(copies.iter().map(|&(step, _)| step).chain(late));
+    }
+    function.remove_dead_code();
 }
 
 /// Visits users before their operands, so that a whole expression follows its root.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::plan::Planner;
 use crate::error::Result;
-use crate::ir::{BlockId, Edge, Exit, Function, Graph, Line, NodeId, Op, SymbolId, Width};
+use crate::ir::{BlockId, Definition, Edge, Exit, Function, Graph, Line, NodeId, Op, SymbolId, Width};
 use crate::opt::duplicate::Duplicates;
 use crate::opt::frequency::{self, Calls};
 use crate::opt::linear::{Linear, Terms};
@@ -46,6 +46,21 @@ pub fn is_aligned(graph: &Graph, access: NodeId, width: Width) -> bool {
     let address = Linear::of(graph, graph[access].args[0]);
     graph[access].access.align_log2 >= width as u8
         || address.constant.is_multiple_of(width.bytes()) && doubtful_terms(graph, &address, width).is_empty()
+}
+
+/// Puts every object that holds a word on a word's boundary.
+pub fn raise(program: &mut Program) {
+    let raised = |align: u32, bytes: u32| if bytes >= 4 { align.max(4) } else { align };
+    let is_on = program.is_on(Pass::Alignment);
+    for symbol in program.module.symbols.values_mut().filter(|_| is_on) {
+        match &mut symbol.definition {
+            Definition::Data(data) => data.align = raised(data.align, data.size),
+            Definition::Function(function) => {
+                function.slots.values_mut().for_each(|slot| slot.align = raised(slot.align, slot.bytes))
+            }
+            Definition::External => {}
+        }
+    }
 }
 
 pub fn test(program: &mut Program, calls: &Calls) -> Result<()> {

@@ -92,6 +92,7 @@ impl Body {
         let mut body =
             Self { moves, steps: stepped.len() as f32, has_call: nest.has_call(function, id), ..Self::default() };
         let mut ready: FxHashMap<NodeId, u32> = FxHashMap::default();
+        let mut tabled: FxHashSet<NodeId> = FxHashSet::default();
         let mut decided = false;
         for &block in &nest.loops[id].blocks {
             let share = (runs[block] / runs[header].max(f32::MIN_POSITIVE)).min(1.0);
@@ -99,6 +100,10 @@ impl Body {
                 let op = graph[node].op;
                 let cost = if target.folds_into_access(graph, node) { 0.0 } else { target.size(op) as f32 };
                 let given = graph[node].args.iter().all(|&arg| known.contains(&arg) || is_fixed(arg));
+                // Entries of tables that meet each other are the program's input, and are not folded.
+                let entries = graph[node].args.iter().filter(|arg| tabled.contains(arg)).count();
+                let given = given && entries < 2;
+                tabled.extend((given && (entries == 1 || op.access_width().is_some())).then_some(node));
                 let address = op.access_width().map(|_| graph[node].args[0]).filter(|address| known.contains(address));
                 let is_local = |address| {
                     let start = |variable: &Induction| objects::locate(graph, variable.start);
