@@ -19,6 +19,9 @@ pub struct Arguments {
     /// What to write
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     emit: Form,
+    /// With --emit asm on RISC-V: write the whole program with its C runtime, for `opsmith assemble`
+    #[arg(long)]
+    with_runtime: bool,
     /// Say what each pass did and missed, by source line, on standard error
     #[arg(long)]
     remarks: bool,
@@ -32,6 +35,8 @@ enum Form {
     /// A static executable
     #[default]
     Elf,
+    /// Assembly text. For a RISC-V machine, one translation unit that clang and GCC can assemble and link
+    Asm,
     /// The optimised program
     Ir,
     /// The data-flow graphs of its blocks
@@ -39,8 +44,9 @@ enum Form {
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { build, emit, remarks, output } = arguments;
-    let (workload, machine, options) = (build.workloads.one()?, Machine::load(&build.machine)?, build.options());
+    let Arguments { build, emit, with_runtime, remarks, output } = arguments;
+    let (workload, machine, mut options) = (build.workloads.one()?, Machine::load(&build.machine)?, build.options());
+    options.frontend.without_runtime = emit == Form::Asm && machine.is_risc_v() && !with_runtime;
     let (program, backend) = prepare(&workload, &machine, &options)?;
     let assembly = program.assemble(&backend)?;
     if remarks {
@@ -51,6 +57,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
             let elf = object::link(&assembly, &machine)?.elf;
             return text::write_executable(&output, elf).map(|()| ExitCode::SUCCESS);
         }
+        Form::Asm => object::assembly_text(&assembly, &machine)?,
         Form::Ir => program.module.to_string(),
         Form::Dot => ise::write_dot(&program.module, &program.analysis),
     };

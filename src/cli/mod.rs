@@ -1,8 +1,11 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
 mod alias;
+mod assemble;
 mod build;
+mod check;
 mod compile;
+mod disassemble;
 mod enumerate;
 mod explore;
 mod export;
@@ -42,6 +45,9 @@ enum Command {
     Run(run::Arguments),
     Compile(compile::Arguments),
     Simulate(simulate::Arguments),
+    Assemble(assemble::Arguments),
+    Disassemble(disassemble::Arguments),
+    Check(check::Arguments),
     Enumerate(enumerate::Arguments),
     Alias(alias::Arguments),
     Explore(explore::Arguments),
@@ -71,6 +77,9 @@ fn dispatch(command: Command) -> Result<ExitCode> {
     match command {
         Command::Run(arguments) => run::run(arguments),
         Command::Compile(arguments) => compile::run(arguments),
+        Command::Assemble(arguments) => assemble::run(arguments),
+        Command::Check(arguments) => check::run(arguments),
+        Command::Disassemble(arguments) => disassemble::run(arguments),
         Command::Simulate(arguments) => simulate::run(arguments),
         Command::Alias(arguments) => alias::run(arguments),
         Command::Enumerate(arguments) => enumerate::run(arguments),

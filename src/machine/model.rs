@@ -206,3 +206,17 @@ pub struct Operation<Immediate = u32> {
     pub inputs: SmallVec<[Register; 8]>,
     pub immediates: SmallVec<[Immediate; 1]>,
 }
+
+impl<Immediate> Operation<Immediate> {
+    /// The same operation, with what `convert` gives for each immediate and its index.
+    pub fn map_immediates<Other>(&self, convert: impl Fn(usize, &Immediate) -> Other) -> Operation<Other> {
+        let immediates =
+            self.immediates.iter().enumerate().map(|(index, immediate)| convert(index, immediate)).collect();
+        Operation {
+            instruction: self.instruction,
+            outputs: self.outputs.clone(),
+            inputs: self.inputs.clone(),
+            immediates,
+        }
+    }
+}

@@ -6,7 +6,7 @@ use super::elf::{self, PAGE, Section, SectionKind};
 use super::fingerprint::Fingerprint;
 use crate::codegen::{Assembly, Code, Contents, Item, ItemId, Operand, Part, Target};
 use crate::error::{Error, Result};
-use crate::machine::{ImmediateField, Machine, Operation};
+use crate::machine::{Machine, Operation};
 
 /// Addresses below this stay unmapped, to catch null pointers.
 const FIRST_ADDRESS: u64 = 0x1_0000;
@@ -34,8 +34,10 @@ pub fn link(assembly: &Assembly, machine: &Machine) -> Result<Executable> {
         .items
         .iter()
         .find(|(_, item)| item.name == Assembly::ENTRY && matches!(item.contents, Contents::Code(_)));
-    let (entry, _) =
-        entry.ok_or_else(|| Error::input(format!("the program has no function `{}` to start in", Assembly::ENTRY)))?;
+    let (entry, _) = entry.ok_or_else(|| {
+        Error::input(format!("the program has no function `{}` to start in", Assembly::ENTRY))
+            .remedy(super::assembler::WHOLE_PROGRAM)
+    })?;
     let mut executable = Executable::default();
     let mut sections = executable.lay_out(assembly, machine)?;
     for section in sections.iter_mut().filter(|section| section.kind != SectionKind::Zeros) {
@@ -159,24 +161,14 @@ impl Executable {
 
     /// `operation` with numbers for its addresses.
     pub fn resolved(&self, operation: &Operation<Operand>, machine: &Machine) -> Operation {
-        let value = |(&operand, field): (&Operand, &ImmediateField)| match operand {
+        let fields = &machine.instructions[operation.instruction].immediates;
+        operation.map_immediates(|index, &operand| match operand {
             Operand::Number(value) => value,
             Operand::Address(target, Part::Whole) => self.address(target),
-            Operand::Address(target, Part::Low) => field.truncate(self.address(target)),
+            Operand::Address(target, Part::Low) => fields[index].truncate(self.address(target)),
             Operand::Address(target, Part::High(low)) => {
                 self.address(target).wrapping_sub(low.truncate(self.address(target)))
             }
-        };
-        Operation {
-            instruction: operation.instruction,
-            outputs: operation.outputs.clone(),
-            inputs: operation.inputs.clone(),
-            immediates: operation
-                .immediates
-                .iter()
-                .zip(&machine.instructions[operation.instruction].immediates)
-                .map(value)
-                .collect(),
-        }
+        })
     }
 }

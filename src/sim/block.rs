@@ -90,6 +90,16 @@ pub(super) enum Exit {
     Fault(Fault),
 }
 
+impl Exit {
+    pub fn operands(self) -> SmallVec<[Value; 3]> {
+        match self {
+            Self::Jump(target) => [target].into_iter().collect(),
+            Self::Branch { a, b, target, .. } => [a, b, target].into(),
+            _ => SmallVec::new(),
+        }
+    }
+}
+
 pub(super) struct Bundle {
     pub address: u32,
     pub operations: Vec<Operation>,
@@ -133,12 +143,8 @@ impl Block {
         self.bundles.get(self.steps[step].bundle as usize).map_or(self.end, |bundle| bundle.address)
     }
 
-    /// Where it jumps, if that is always the same place.
-    pub fn fixed_target(&self) -> Option<u32> {
-        match self.exit {
-            Exit::Jump(Value::Const(target)) | Exit::Branch { target: Value::Const(target), .. } => Some(target),
-            _ => None,
-        }
+    pub fn ends_in_system_call(&self) -> bool {
+        matches!(self.exit, Exit::SystemCall)
     }
 }
 

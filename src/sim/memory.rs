@@ -14,7 +14,7 @@ const PAGE: u32 = 0x1000;
 
 /// The addresses that one kind of access may start at.
 #[derive(Clone, Copy)]
-#[repr(C)]
+
 pub(super) struct Window {
     pub start: u32,
     pub length: u32,
@@ -22,7 +22,7 @@ pub(super) struct Window {
 
 impl Window {
     #[inline(always)]
-    fn contains(self, address: u32) -> bool {
+    pub fn contains(self, address: u32) -> bool {
         address.wrapping_sub(self.start) < self.length
     }
 }
@@ -59,6 +59,11 @@ impl Memory {
             image.segments.iter().find(|segment| segment.writable).map_or(stack_limit, |segment| segment.address);
         let window = |start: u32| Window { start, length: stack_top - start };
         Ok(Self { map, readable: window(start), writable: window(writable), stack_limit, program_break: stack_top })
+    }
+
+    /// Where the first readable byte lies on the host.
+    pub fn base(&mut self) -> *mut u8 {
+        self.map.as_mut_ptr()
     }
 
     pub fn stack_top(&self) -> u32 {

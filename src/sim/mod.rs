@@ -20,6 +20,7 @@ mod step;
 mod system;
 mod timing;
 mod trace;
+mod translator;
 
 pub use aliasing::watch_aliases;
 pub use caches::CacheCounts;

@@ -9,9 +9,13 @@ use super::block::Block;
 use super::caches::Caches;
 use super::interpreter::Routine;
 use super::timing::{BundleTiming, Scoreboard};
+use super::translator::Entry;
 use crate::ir::id;
 use crate::machine::Machine;
 use crate::object::Image;
+
+/// Passing from one node to the next costs as much as so many steps.
+const EXIT_STEPS: u64 = 4;
 
 id! {
     NodeId, "node"
@@ -37,6 +41,10 @@ pub(super) struct Node {
     pub jumped: Option<(u32, NodeId)>,
     /// Whether the measured region may start or end here.
     pub boundary: bool,
+    /// Where host code can take over from here.
+    pub translated: Option<Entry>,
+    /// What it takes to interpret or to translate, in steps.
+    pub weight: u64,
     pub timings: Box<[BundleTiming]>,
     /// The cycle at which each bundle issues, counted from the node's start.
     pub issue_times: Box<[u32]>,
@@ -50,12 +58,17 @@ pub(super) struct Node {
 
 impl Node {
     /// Freezes the core for the cycles that `bundle` has `lost`. `start` is the cycle that the node's times count from.
-    pub fn charge(&mut self, bundle: usize, lost: u64, start: &mut u64) {
+    fn charge(&mut self, bundle: usize, lost: u64, start: &mut u64) {
         if lost > 0 {
             self.miss_cycles.resize(self.timings.len(), 0);
             self.miss_cycles[bundle] += lost;
             *start += lost;
         }
+    }
+
+    pub fn access(&mut self, caches: &mut Caches, bundle: usize, address: u32, writes: bool, start: &mut u64) {
+        let lost = caches.access(address, writes, *start + u64::from(self.issue_times[bundle]));
+        self.charge(bundle, lost, start);
     }
 
     pub fn fetch(&mut self, caches: &mut Caches, bundle: usize, line: u32, start: &mut u64) {
@@ -76,9 +89,16 @@ fn fetches(block: &Block, machine: &Machine) -> Box<[(u32, u32)]> {
 #[derive(Clone, Copy, Default)]
 #[repr(C)]
 pub(super) struct Counts {
-    pub entered: u64,
-    /// The times that it ended in a branch and did not take it.
-    pub not_taken: u64,
+    /// The times that it ended in a jump.
+    pub jumped: u64,
+    /// The other times.
+    pub passed: u64,
+}
+
+impl Counts {
+    pub fn total(self) -> u64 {
+        self.jumped + self.passed
+    }
 }
 
 pub(super) struct Nodes<'a> {
@@ -130,12 +150,14 @@ impl<'a> Nodes<'a> {
         self.counts.push(Counts::default());
         let id = self.all.push(Node {
             penalty: block.penalty,
+            weight: block.steps.len() as u64 + EXIT_STEPS,
             fetches: fetches(&block, self.machine),
             block,
             routine,
             cycles,
             next: None,
             jumped: None,
+            translated: None,
             boundary: if key.1.outside {
                 self.region_entry == Some(address)
             } else {

@@ -7,7 +7,7 @@ use cranelift_entity::SecondaryMap;
 use serde::{Deserialize, Serialize};
 
 use super::CacheCounts;
-use super::block::Exit;
+
 use super::nodes::Nodes;
 use crate::codegen::Code;
 use crate::ir::{BlockId, Cycles};
@@ -105,14 +105,12 @@ impl Profile {
     /// Adds what the nodes inside the measured region have counted.
     pub(super) fn add(&mut self, nodes: &Nodes) {
         for (node, counts) in nodes.all.values().zip(nodes.counts.values()) {
-            let count = counts.entered;
+            let count = counts.total();
             if count == 0 || node.entry.outside {
                 continue;
             }
             for (index, (bundle, timing)) in node.block.bundles.iter().zip(&node.timings).enumerate() {
-                let jumps =
-                    index + 1 == node.timings.len() && matches!(node.block.exit, Exit::Jump(_) | Exit::Branch { .. });
-                let taken = if jumps { count - counts.not_taken } else { 0 };
+                let taken = if index + 1 == node.timings.len() { counts.jumped } else { 0 };
                 let profile = self.bundles.entry(bundle.address).or_default();
                 profile.count += count;
                 profile.taken += taken;

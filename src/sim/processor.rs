@@ -11,6 +11,7 @@ use super::nodes::{Node, NodeId, Nodes, Situation};
 use super::region::Region;
 use super::system::{READ, Reply, System};
 use super::trace::Trace;
+use super::translator::{Stop, Translator};
 use super::{Outcome, Profile, Setup};
 use crate::error::{Error, Result};
 use crate::machine::Machine;
@@ -32,6 +33,7 @@ pub(super) struct Processor<'a> {
     pub nodes: Nodes<'a>,
     /// The cycles that have passed.
     pub now: u64,
+    pub translator: Option<Translator>,
     system: System<'a>,
     region: Option<Region>,
     trace: Option<Trace<'a>>,
@@ -40,7 +42,7 @@ pub(super) struct Processor<'a> {
 }
 
 /// Where a run goes on.
-pub(super) enum Flow {
+enum Flow {
     To(NodeId),
     Exit(u8),
 }
@@ -62,6 +64,7 @@ impl<'a> Processor<'a> {
             caches: Caches::new(machine.memory),
             nodes: Nodes::new(image, machine, max_bundles, region.as_ref().map(|region| region.entry)),
             now: 0,
+            translator: Translator::new(setup.engine).filter(|_| !setup.trace),
             system: System { files: Files::new(setup)?, clock_ns: machine.clock_ns, calls: 0 },
             region,
             trace: setup.trace.then(|| Trace::new(image, machine)),
@@ -83,10 +86,10 @@ impl<'a> Processor<'a> {
             if self.nodes.all[node].boundary {
                 node = self.cross_boundary(node);
             }
-            let flow = if self.caches.is_some() || self.trace.is_some() || self.watch.is_some() {
-                self.interpret::<true>(node)
-            } else {
-                self.interpret::<false>(node)
+            self.review_translation();
+            let flow = match self.run_translated(node) {
+                Some((stop, word)) => self.resume(stop, word),
+                None => self.interpret(node),
             };
             match flow? {
                 Flow::To(next) => node = next,
@@ -95,9 +98,29 @@ impl<'a> Processor<'a> {
         }
     }
 
+    /// Goes on from where translated code has stopped.
+    fn resume(&mut self, stop: Stop, word: u32) -> Result<Flow> {
+        match stop {
+            Stop::Before(node) => self.interpret(node),
+            Stop::After { node, jumped } => self.follow(node, jumped.then_some(word)).map(Flow::To),
+            Stop::SystemCall(node) => self.system_call(node),
+            Stop::Fault { node, step, fault, window } => {
+                Err(self.fault(fault(window.wrapping_add(word)), self.nodes.all[node].block.step_address(step)))
+            }
+        }
+    }
+
     /// Interprets from `id` on, until a node needs more than that or a while has passed.
-    fn interpret<const OBSERVED: bool>(&mut self, mut id: NodeId) -> Result<Flow> {
-        for _ in 0..4096 {
+    fn interpret(&mut self, id: NodeId) -> Result<Flow> {
+        let mut work = 0;
+        let observed = self.caches.is_some() || self.trace.is_some() || self.watch.is_some();
+        let flow = if observed { self.walk::<true>(id, &mut work) } else { self.walk::<false>(id, &mut work) };
+        self.translator.iter_mut().for_each(|translator| translator.work += work);
+        flow
+    }
+
+    fn walk<const OBSERVED: bool>(&mut self, mut id: NodeId, work: &mut u64) -> Result<Flow> {
+        for _ in 0..self.translator.as_ref().map_or(MAX_NODES / 8, Translator::patience) {
             if self.now > self.setup.max_cycles {
                 return Err(fault::endless(
                     self.nodes.all[id].block.start,
@@ -105,7 +128,7 @@ impl<'a> Processor<'a> {
                     self.image,
                 ));
             }
-            self.nodes.counts[id].entered += 1;
+
             let ran = if OBSERVED {
                 self.run_observed(id)?
             } else {
@@ -114,24 +137,30 @@ impl<'a> Processor<'a> {
             let node = &self.nodes.all[id];
             ran.map_err(|(step, fault)| self.fault(fault, node.block.step_address(step)))?;
             self.now += u64::from(node.cycles);
+            *work += node.weight;
             let target = match node.routine.ending {
                 Ending::Branch { comparison, a, b, target }
                     if comparison.holds(a.get(&self.slots), b.get(&self.slots)) =>
                 {
                     Some(target.get(&self.slots))
                 }
-                Ending::Branch { .. } => {
-                    self.nodes.counts[id].not_taken += 1;
-                    None
-                }
+
                 Ending::Jump(target) => Some(target.get(&self.slots)),
-                Ending::Next => None,
-                Ending::SystemCall => return self.system_call(id),
+                Ending::Branch { .. } | Ending::Next => None,
+                Ending::SystemCall => {
+                    self.nodes.counts[id].passed += 1;
+                    return self.system_call(id);
+                }
                 Ending::Fault(fault) => return Err(self.fault(fault, node.block.end)),
             };
-            self.now += u64::from(target.map_or(0, |_| self.nodes.all[id].penalty));
+            if target.is_some() {
+                self.now += u64::from(node.penalty);
+                self.nodes.counts[id].jumped += 1;
+            } else {
+                self.nodes.counts[id].passed += 1;
+            }
             id = self.follow(id, target)?;
-            if self.nodes.all[id].boundary {
+            if self.nodes.all[id].boundary || self.nodes.all[id].translated.is_some() {
                 break;
             }
         }
@@ -140,7 +169,7 @@ impl<'a> Processor<'a> {
 
     /// The node after `from`, which has jumped to `target` or else has not jumped.
     #[inline(always)]
-    pub fn follow(&mut self, from: NodeId, target: Option<u32>) -> Result<NodeId> {
+    fn follow(&mut self, from: NodeId, target: Option<u32>) -> Result<NodeId> {
         let to = match target {
             Some(address) => self.nodes.jump(from, address),
             None => self.nodes.next(from),
@@ -152,7 +181,7 @@ impl<'a> Processor<'a> {
     }
 
     #[cold]
-    pub fn fault(&self, fault: Fault, pc: u32) -> Error {
+    fn fault(&self, fault: Fault, pc: u32) -> Error {
         fault.error(pc, self.image, &self.memory, self.machine)
     }
 
@@ -170,8 +199,7 @@ impl<'a> Processor<'a> {
             {
                 let bundle = node.block.steps[step].bundle as usize;
                 fetch_through(caches, node, &mut fetched, bundle + 1, now);
-                let lost = caches.access(address, writes, *now + u64::from(node.issue_times[bundle]));
-                node.charge(bundle, lost, now);
+                node.access(caches, bundle, address, writes, now);
             }
             watch.iter_mut().for_each(|watch| watch.access(&node.block, step, address));
             if let Some(trace) = trace.as_mut().filter(|_| writes) {
@@ -213,8 +241,8 @@ impl<'a> Processor<'a> {
         let Some(region) = &mut self.region else { return id };
         let (address, scoreboard) = (self.nodes.all[id].block.start, self.nodes.all[id].entry.scoreboard.clone());
         let outside = region.reach(address, &self.slots, &self.machine.convention);
-        if let Some(exit) = region.exit() {
-            self.nodes.add_region_exit(exit);
+        if region.exit().is_some_and(|exit| self.nodes.add_region_exit(exit)) {
+            self.discard_translations();
         }
         self.nodes.at(address, Situation { scoreboard, outside }).unwrap_or(id)
     }
@@ -223,6 +251,7 @@ impl<'a> Processor<'a> {
         let (address, situation) = (self.nodes.all[current].block.start, self.nodes.all[current].entry.clone());
         self.profile.add(&self.nodes);
         self.nodes.clear();
+        self.discard_translations();
         self.nodes.at(address, situation).unwrap_or(current)
     }
 
