@@ -91,7 +91,8 @@ impl Analysis {
         let (mut indices, mut places) = (SecondaryMap::new(), Vec::new());
         for node in function.nodes() {
             let Some(width) = graph[node].op.access_width() else { continue };
-            let (address, origin) = (addresses.split(graph[node].args[0]), origins.get(graph[node].args[0]));
+            let (address, _) = graph.predicated_address(node);
+            let (address, origin) = (addresses.split(address), origins.get(address));
             let is_private = origin.object().is_some_and(|object| {
                 !origins.escapes(object) && !matches!(object, Object::Symbol(symbol) if !self.0.private[symbol])
             });

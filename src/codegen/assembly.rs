@@ -71,6 +71,9 @@ pub struct LoopTiming {
     pub stages: u32,
     /// How many iterations start between two taken branches.
     pub copies: u32,
+    /// How many loads of an iteration come from the prefetch buffer, and how many run ahead of a store.
+    pub streamed: u32,
+    pub advanced: u32,
 }
 
 /// What sets the lower bound on a loop's initiation interval.

@@ -30,6 +30,8 @@ impl Value {
 pub enum Place {
     Symbol(SymbolId),
     Table(Table),
+    /// A word for the accesses that are not to happen.
+    Nowhere,
     /// The targets of the switch that ends this block.
     JumpTable(BlockId),
 }
@@ -187,6 +189,8 @@ pub struct Order {
     pub second: NodeId,
     /// Whether the first is a store, so that they cannot share a bundle.
     pub after_store: bool,
+    /// Whether the second is a load that the first, a store, is not known to feed.
+    pub doubtful: bool,
     /// How many iterations later the second is, in a block that loops to itself.
     pub distance: u32,
 }
@@ -199,6 +203,8 @@ pub struct Block {
     pub exit_uses: SmallVec<[Value; 4]>,
     pub edges: Vec<Edge>,
     pub order: Vec<Order>,
+    /// The loads that a prefetch buffer may serve, each with the distance between the lines that it needs.
+    pub streams: Vec<(NodeId, u32)>,
     /// The block of the IR that runs once each time this one does.
     pub origin: Option<BlockId>,
     /// An estimate of how often it runs for each call.
@@ -206,6 +212,11 @@ pub struct Block {
 }
 
 impl Block {
+    /// Whether a block that loops to itself is expected to do so for more than a trip or two.
+    pub fn repeats(&self) -> bool {
+        self.frequency > 2.5 * self.edges.iter().map(|edge| edge.frequency).fold(f32::MAX, f32::min)
+    }
+
     /// What the exit uses, the edges' arguments included.
     pub fn final_uses(&self) -> impl Iterator<Item = Value> + '_ {
         self.exit_uses.iter().chain(self.edges.iter().flat_map(|edge| &edge.args)).copied()

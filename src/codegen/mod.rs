@@ -13,8 +13,11 @@ mod mir;
 mod pipeline;
 mod program;
 mod repertoire;
+mod routes;
 mod schedule;
 mod select;
+mod speculate;
+mod strides;
 mod template;
 mod variants;
 
@@ -45,6 +48,7 @@ pub struct Backend {
     repertoire: repertoire::Repertoire,
     control: control::Control,
     registers: allocate::RegisterFile,
+    routes: routes::Routes,
     /// By name, what each operation that the machine lacks costs when it is spelled out.
     expansion_prices: FxHashMap<&'static str, u32>,
     parse_table: OnceLock<select::ParseTable>,
@@ -61,6 +65,7 @@ impl Backend {
             control: control::Control::new(machine)?,
             registers: allocate::RegisterFile::new(machine)?,
             rules: select::Rules::new(variants, |id| select::price(machine, &machine.instructions[id])),
+            routes: routes::Routes::new(machine),
             expansion_prices: FxHashMap::default(),
             parse_table: OnceLock::new(),
         };
@@ -92,11 +97,20 @@ impl Backend {
         };
         let mut routine = select::lower(self, module, &self.select(function, &setting)?)?;
         let runs = |pass: Pass| !options.disabled.contains(&pass);
+        if runs(Pass::Apb) {
+            self.prefetch(&mut routine);
+        }
+        if runs(Pass::Dam) {
+            self.advance_loads(&mut routine);
+        }
         let timings = self.pipeline(&mut routine, runs(Pass::Pipeline));
         edges::split(&mut routine);
         edges::shorten_returns(&mut routine, runs(Pass::TailCalls));
         let cfg = routine.cfg();
         let loops = Loops::new(&cfg);
+        if runs(Pass::Speculate) {
+            self.speculate(&mut routine, &cfg, &loops);
+        }
         constants::place(&mut routine, &cfg, &loops);
         if !runs(Pass::Rematerialise) {
             constants::make_ordinary(&mut routine, &self.repertoire);

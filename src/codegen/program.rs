@@ -19,6 +19,7 @@ enum Origin {
     Entry,
     Symbol(SymbolId),
     Table(Table),
+    Nowhere,
     JumpTable(SymbolId, BlockId),
 }
 
@@ -109,6 +110,10 @@ impl Gatherer<'_> {
         let id = self.name(origin, Line::default());
         self.items[id] = Some(match origin {
             Origin::Entry | Origin::JumpTable(..) => return Ok(()),
+            Origin::Nowhere => {
+                let contents = Contents::Data { size: 4, align: 4, bytes: Vec::new(), addresses: Vec::new(), writable: true };
+                Item { name: format!("nowhere.{}", id.index()), global: false, contents }
+            }
             Origin::Table(table) => {
                 let width = table.format().0.bytes();
                 let bytes: Vec<u8> = table
@@ -192,6 +197,7 @@ impl Gatherer<'_> {
                     let origin = match place {
                         Place::Symbol(symbol) => Origin::Symbol(symbol),
                         Place::Table(table) => Origin::Table(table),
+                        Place::Nowhere => Origin::Nowhere,
                         Place::JumpTable(block) => Origin::JumpTable(symbol, block),
                     };
                     Operand::Address(Target::Item(self.name(origin, line), offset), part)

@@ -18,7 +18,7 @@ impl Listing<'_> {
             (Op::Symbol(symbol), None) => symbol.to_string(),
             (Op::Slot(slot), _) => slot.to_string(),
             (Op::TableAddress(table), _) => format!("@{table:?}"),
-            (Op::VarArgs, _) => "varargs".to_owned(),
+            (op @ (Op::VarArgs | Op::Nowhere), _) => op.name().to_owned(),
             _ => value.to_string(),
         }
     }

@@ -149,6 +149,17 @@ impl Graph {
         self.with_constant(address, Op::Add).unwrap_or((address, 0))
     }
 
+    /// The address that an access has if it happens, with its condition if it is predicated, and whether it happens
+    /// when that is not zero.
+    pub fn predicated_address(&self, access: NodeId) -> (NodeId, Option<(NodeId, bool)>) {
+        let address = self[access].args[0];
+        match (self[address].op, &self[address].args[..]) {
+            (Op::Select, &[condition, a, b]) if self[b].op == Op::Nowhere => (a, Some((condition, true))),
+            (Op::Select, &[condition, a, b]) if self[a].op == Op::Nowhere => (b, Some((condition, false))),
+            _ => (address, None),
+        }
+    }
+
     /// Whether the node may run where the program would not have run it.
     pub fn is_speculatable(&self, node: NodeId) -> bool {
         match self[node].op {

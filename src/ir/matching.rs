@@ -18,7 +18,7 @@ const MAX_STEPS: u32 = 20_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Literal {
     Number(u32),
-    /// An [`Op::Symbol`] or [`Op::TableAddress`].
+    /// A leaf whose address the linker chooses.
     Address(Op),
 }
 
@@ -50,7 +50,8 @@ enum Term {
         index: u8,
         free: bool,
     },
-    Const(u32),
+    /// A constant, or [`Op::Nowhere`].
+    Fixed(Op),
     /// The constant `immediate << shift`, or its negation.
     Immediate {
         index: u8,
@@ -86,7 +87,7 @@ impl Pattern {
         let mut terms: Vec<Term> = Vec::with_capacity(graph.len());
         for (id, node) in graph.iter() {
             let term = match node.op {
-                Op::Const(value) => Term::Const(value),
+                op @ (Op::Const(_) | Op::Nowhere) => Term::Fixed(op),
                 Op::Input(index) => {
                     blank.inputs.resize(blank.inputs.len().max(usize::from(index) + 1), None);
                     Term::Input { index, free: uses[id.index()] == 1 }
@@ -154,7 +155,7 @@ fn operation(mut op: Op, args: &[NodeId], terms: &mut [Term], uses: &[u32]) -> T
     let mut operands: SmallVec<[usize; 3]> = args.iter().map(|arg| arg.index()).collect();
     if let [a, b] = operands[..] {
         match (op, &terms[a], &terms[b]) {
-            (Op::Shl, &Term::Immediate { index, shift: 0, negated }, &Term::Const(shift)) => {
+            (Op::Shl, &Term::Immediate { index, shift: 0, negated }, &Term::Fixed(Op::Const(shift))) => {
                 return Term::Immediate { index, shift, negated };
             }
             (Op::Sub, _, &Term::Immediate { index, shift, negated }) if uses[b] == 1 => {
@@ -177,7 +178,7 @@ fn operation(mut op: Op, args: &[NodeId], terms: &mut [Term], uses: &[u32]) -> T
     }
     if op.is_commutative() {
         operands.sort_by_key(|&operand| match terms[operand] {
-            Term::Const(_) | Term::Immediate { .. } => 0,
+            Term::Fixed(_) | Term::Immediate { .. } => 0,
             Term::Operation { .. } => 1,
             Term::Input { free, .. } => 2 + u8::from(free),
         });
@@ -256,7 +257,7 @@ impl<S: Subject> Search<'_, S> {
                 self.state.inputs[usize::from(index)] = Some(node);
                 self.solve()?;
             }
-            Term::Const(value) if found.op == Op::Const(value) => self.solve()?,
+            Term::Fixed(op) if found.op == op => self.solve()?,
             Term::Immediate { index, shift, negated } => {
                 self.attempt_immediate(index.into(), shift, negated, found.op)?
             }
@@ -285,7 +286,7 @@ impl<S: Subject> Search<'_, S> {
                 let shifted = [Op::ShrU, Op::ShrS].map(|op| Literal::Number(op.evaluate(value, shift, 0)));
                 shifted.into_iter().find(|&literal| value.trailing_zeros() >= shift && (self.fits)(index, literal))
             }
-            Op::Symbol(_) | Op::TableAddress(_) if shift == 0 && !negated => {
+            Op::Symbol(_) | Op::TableAddress(_) | Op::Nowhere if shift == 0 && !negated => {
                 Some(Literal::Address(found)).filter(|&literal| (self.fits)(index, literal))
             }
             _ => None,

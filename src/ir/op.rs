@@ -44,6 +44,8 @@ pub enum Op {
     TableAddress(Table),
     /// The address of the first variadic argument.
     VarArgs,
+    /// The address of a predicated access that is not to happen. A store there is lost, and a load gives any value.
+    Nowhere,
     /// A parameter of a block.
     Param,
 
@@ -139,6 +141,14 @@ pub enum Op {
     Jump,
     /// In a formula: `(condition, target)`, which jumps unless the condition is zero.
     Branch,
+    /// In a formula: `(load)`, which is entered in the disambiguation table, where a store to it removes it.
+    Ahead,
+    /// In a formula: `(load, earlier)`, which takes no access if the `Ahead` that gave `earlier` is still in the table.
+    Checked,
+    /// In a formula: `(load, step)`, which is served by the prefetch buffer. That fetches lines `step` bytes apart.
+    Streamed,
+    /// In a formula: empties the prefetch buffer.
+    RestartStreams,
 }
 
 impl Op {
@@ -168,6 +178,7 @@ impl Op {
             Self::Slot(_) => "slot",
             Self::TableAddress(_) => "table",
             Self::VarArgs => "varargs",
+            Self::Nowhere => "nowhere",
             Self::Param => "param",
             Self::Input(_) => "input",
             Self::Immediate(_) => "immediate",
@@ -187,6 +198,10 @@ impl Op {
             Self::Opaque => "opaque",
             Self::Jump => "jump",
             Self::Branch => "branch",
+            Self::Ahead => "ahead",
+            Self::Checked => "checked",
+            Self::Streamed => "streamed",
+            Self::RestartStreams => "restart_streams",
             _ => Self::ARITHMETIC.iter().find(|(op, _)| *op == self).map_or("", |(_, name)| name),
         }
     }
@@ -197,9 +212,9 @@ impl Op {
         Some(match self {
             Call | SystemCall | Barrier => return None,
             _ if self.is_floating() => 0,
-            Param | StackSave => 0,
+            Param | StackSave | RestartStreams => 0,
             Abs | Clz | Ctz | Popcount | Bswap | Lookup(_) | FToS | FToU | SToF | UToF => 1,
-            Load { .. } | CallHigh | Allocate | StackRestore | Opaque | Jump => 1,
+            Load { .. } | CallHigh | Allocate | StackRestore | Opaque | Jump | Ahead => 1,
             Select => 3,
             _ => 2,
         })
@@ -210,7 +225,7 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Const(_) | Symbol(_) | Slot(_) | TableAddress(_) | VarArgs | Input(_) | Immediate(_) | Pc | NextPc
+            Const(_) | Symbol(_) | Slot(_) | TableAddress(_) | VarArgs | Nowhere | Input(_) | Immediate(_) | Pc | NextPc
         )
     }
 
@@ -219,17 +234,17 @@ impl Op {
         use Op::*;
         !(self.is_floating()
             || self.has_effect()
-            || matches!(self, Param | Load { .. } | CallHigh | Opaque | StackSave))
+            || matches!(self, Param | Load { .. } | CallHigh | Opaque | StackSave) || self.is_route())
     }
 
     /// Whether it must run even if nothing uses its value. A volatile load must too: see [`super::Node::has_effect`].
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Call | SystemCall | Allocate | StackRestore | Barrier | Jump | Branch)
+        matches!(self, Store(_) | Call | SystemCall | Allocate | StackRestore | Barrier | Jump | Branch | RestartStreams)
     }
 
     pub fn has_value(self) -> bool {
-        !matches!(self, Self::Store(_) | Self::StackRestore | Self::Barrier | Self::Jump | Self::Branch)
+        !matches!(self, Self::Store(_) | Self::StackRestore | Self::Barrier | Self::Jump | Self::Branch | Self::RestartStreams)
     }
 
     /// The width, if this is a load or a store.
@@ -238,6 +253,11 @@ impl Op {
             Self::Load { width, .. } | Self::Store(width) => Some(width),
             _ => None,
         }
+    }
+
+    /// Whether it says which way its load goes to memory.
+    pub fn is_route(self) -> bool {
+        matches!(self, Self::Ahead | Self::Checked | Self::Streamed)
     }
 
     /// Whether no memory access may move across it.

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::document::{Document, Section};
 use super::operand::Operands;
-use super::{Cache, Convention, FreeSpace, Machine, MemorySystem, Pattern, Register, layout};
+use super::{Apb, Cache, Convention, Dam, FreeSpace, Machine, MemorySystem, Pattern, Register, layout};
 use crate::error::{Error, Result};
 use crate::ir::Gates;
 
@@ -17,7 +17,8 @@ const MAX_REGISTERS: u32 = 256;
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "format", "extends", "name", "area", "clock_ns", "logic_ns", "slots", "branch_penalty", "writeback_cycles", "elf_machine",
-    "registers", "units", "instruction_cache", "data_cache", "memory", "extension", "groups", "tables", "instructions",
+    "registers", "units", "instruction_cache", "data_cache", "memory", "dam", "apb", "rtmd",
+    "extension", "groups", "tables", "instructions",
 ];
 
 /// The machine without its units and instructions.
@@ -142,7 +143,25 @@ pub(super) fn is_name(name: &str) -> bool {
 fn memory_system(root: &Section) -> Result<MemorySystem> {
     let memory = root.section("memory")?;
     memory.allow(&["write_allocate", "write_buffer", "bytes_per_cycle"])?;
+    let (dam, apb) = (root.section("dam")?, root.section("apb")?);
+    dam.allow(&["entries", "miss_cycles"])?;
+    apb.allow(&["bytes", "streams", "start_cycles"])?;
+    let table = Dam {
+        entries: dam.number("entries", 0..=1024)?.unwrap_or(if dam.exists() { 32 } else { 0 }),
+        miss_cycles: dam.number("miss_cycles", 0..=MAX_CYCLES)?.unwrap_or(3),
+    };
+    let buffer = Apb {
+        bytes: apb.number("bytes", 0..=1 << 20)?.unwrap_or(if apb.exists() { 4096 } else { 0 }),
+        streams: apb.number("streams", 1..=64)?.unwrap_or(8),
+        start_cycles: apb.number("start_cycles", 0..=MAX_CYCLES)?.unwrap_or(22),
+    };
+    if buffer.bytes > 0 && !root.section("data_cache")?.exists() {
+        return Err(root.at("apb", Error::input("a prefetch buffer needs a data cache to go past")));
+    }
     Ok(MemorySystem {
+        dam: (table.entries > 0).then_some(table),
+        apb: (buffer.bytes > 0).then_some(buffer),
+        rtmd: root.get("rtmd")?.unwrap_or(false),
         instruction_cache: cache(&root.section("instruction_cache")?)?,
         data_cache: cache(&root.section("data_cache")?)?,
         write_allocate: memory.get("write_allocate")?.unwrap_or(true),

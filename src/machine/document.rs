@@ -26,6 +26,7 @@ pub(super) const BUNDLED: &[(&str, &str)] = &[
     ("vliw2", include_str!("../../adl/vliw2.toml")),
     ("vliw4", include_str!("../../adl/vliw4.toml")),
     ("vliw8", include_str!("../../adl/vliw8.toml")),
+    ("elbrus-like", include_str!("../../adl/elbrus-like.toml")),
 ];
 
 struct File {

@@ -24,7 +24,7 @@ pub use encoding::{Encoding, Field, Pattern};
 pub use extension::CustomInstruction;
 pub use free_space::{Footprint, FreeSpace, Shape};
 pub use model::{
-    Cache, Convention, ImmediateField, Instruction, InstructionId, Machine, MemorySystem, Operation, Register, Unit,
+    Apb, Cache, Convention, Dam, ImmediateField, Instruction, InstructionId, Machine, MemorySystem, Operation, Register, Unit,
     UnitId,
 };
 pub use operand::Role;

@@ -69,6 +69,27 @@ pub struct MemorySystem {
     /// How many lines can wait to be written.
     pub write_buffer: u32,
     pub bytes_per_cycle: u32,
+    pub dam: Option<Dam>,
+    pub apb: Option<Apb>,
+    /// Whether the compiler may test at run time that a loop's arrays do not overlap.
+    pub rtmd: bool,
+}
+
+/// A table of the loads that ran ahead of stores.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dam {
+    pub entries: u32,
+    /// Cycles lost by a check that must load again.
+    pub miss_cycles: u32,
+}
+
+/// An array prefetch buffer, which fetches lines of the data cache's size past that cache.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Apb {
+    pub bytes: u32,
+    pub streams: u32,
+    /// Cycles until a new stream's first line arrives.
+    pub start_cycles: u32,
 }
 
 /// The values that an immediate operand can have.

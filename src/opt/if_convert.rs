@@ -5,7 +5,7 @@ use cranelift_entity::SecondaryMap;
 
 use super::target::Target;
 use super::{Context, simplify};
-use crate::ir::{BlockId, Cfg, Edge, Exit, Function, Line, Loops, NodeId, Op};
+use crate::ir::{BlockId, Cfg, Edge, Exit, Function, KnownBits, Line, Loops, Node, NodeId, Op};
 
 /// How deeply nested branches are converted.
 const MAX_ROUNDS: usize = 6;
@@ -20,9 +20,19 @@ struct Side {
 }
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
+    convert(function, context, false)
+}
+
+/// Also converts branches around loads and stores. Each goes to [`Op::Nowhere`] when its side is not taken, which is a
+/// predicated access on a machine that has those, and a selection and a plain access on any other.
+pub fn predicate(function: &mut Function, context: &mut Context) -> bool {
+    context.target.width > 1 && context.target.has(Op::Select) && convert(function, context, true)
+}
+
+fn convert(function: &mut Function, context: &mut Context, predicating: bool) -> bool {
     let mut changed = simplify::simplify_flow(function);
     for _ in 0..MAX_ROUNDS {
-        if function.blocks.len() == 1 || !round(function, context) {
+        if function.blocks.len() == 1 || !round(function, context, predicating) {
             break;
         }
         simplify::simplify_flow(function);
@@ -31,7 +41,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
     changed
 }
 
-fn round(function: &mut Function, context: &mut Context) -> bool {
+fn round(function: &mut Function, context: &mut Context, predicating: bool) -> bool {
     let cfg = Cfg::of(function);
     let loops = Loops::new(&cfg);
     let mut touched: SecondaryMap<BlockId, bool> = SecondaryMap::new();
@@ -47,25 +57,52 @@ fn round(function: &mut Function, context: &mut Context) -> bool {
             continue;
         }
         let nodes = || sides.iter().flat_map(|side| &side.nodes).copied();
-        if let Some(obstacle) = nodes().find(|&node| !context.is_speculatable(function, node)) {
+        let risky: Vec<NodeId> = nodes().filter(|&node| !context.is_speculatable(function, node)).collect();
+        if let Some(&obstacle) = risky.iter().find(|&&node| !predicating || !can_predicate(function, node)) {
             let what = function.graph[obstacle].op.name();
             context.missed(line, format!("a branch stays: one side has a {what} that must not run otherwise"));
             continue;
         }
         let bonus = if loops.depth(id) > 0 { STRAIGHTNESS } else { 0.0 };
-        if converted_cycles(function, &sides, context.target)
+        if converted_cycles(function, &sides, risky.len() as u32, context.target)
             > branching_cycles(function, &sides, context.target) + bonus
         {
             context.missed(line, "a branch stays: running both sides would take longer on this machine");
             continue;
         }
-        function.blocks[id].nodes.extend(nodes());
+        for (side, when) in sides.iter().zip([true, false]) {
+            for &node in &side.nodes {
+                if risky.contains(&node) {
+                    add_predicate(function, id, node, condition, when);
+                }
+                function.blocks[id].nodes.push(node);
+            }
+        }
         let edge = selected(function, id, condition, [&sides[0].edge, &sides[1].edge], line);
         function.blocks[id].exit = Exit::Jump(edge);
         context.done(line, "turned a branch into selections");
         touched[id] = true;
     }
     touched.values().any(|&touched| touched)
+}
+
+/// What the source promises of a loaded value would not hold of one from nowhere.
+fn can_predicate(function: &Function, node: NodeId) -> bool {
+    let Node { op, access, bits, .. } = function.graph[node];
+    op.access_width().is_some() && !access.volatile && bits == KnownBits::of(op, &[])
+}
+
+/// Lets `access` happen only when `condition` is not zero, or only when it is. The new operations go to `block`.
+fn add_predicate(function: &mut Function, block: BlockId, access: NodeId, condition: NodeId, when: bool) {
+    let (address, earlier) = function.graph.predicated_address(access);
+    function.graph[access].args[0] = function.append(block, |builder| {
+        let nowhere = builder.op(Op::Nowhere, &[]);
+        let (condition, when) = earlier.map_or((condition, when), |inner| {
+            let [a, b] = [(condition, when), inner].map(|(value, when)| builder.with_constant(if when { Op::Ne } else { Op::Eq }, value, 0));
+            (builder.binary(Op::And, a, b), true)
+        });
+        builder.op(Op::Select, &if when { [condition, address, nowhere] } else { [condition, nowhere, address] })
+    });
 }
 
 fn side(function: &Function, cfg: &Cfg, edge: Edge) -> Side {
@@ -112,10 +149,12 @@ fn branching_cycles(function: &Function, sides: &[Side; 2], target: &Target) -> 
     1.0 + mean + moves + jumps * target.branch_penalty as f32 + idle
 }
 
-fn converted_cycles(function: &Function, sides: &[Side; 2], target: &Target) -> f32 {
+fn converted_cycles(function: &Function, sides: &[Side; 2], predicated: u32, target: &Target) -> f32 {
     let both: Vec<NodeId> = sides.iter().flat_map(|side| &side.nodes).copied().collect();
     let selecting = selections(&sides[0].edge, &sides[1].edge) * target.cost(Op::Select);
-    cycles(function, &both, target) + selecting.div_ceil(target.width) as f32
+    let accesses = both.iter().filter(|&&node| function.graph[node].op.access_width().is_some()).count();
+    let addressing = if target.predicates { 0 } else { predicated };
+    cycles(function, &both, target).max(accesses as f32 / target.memory_ports as f32) + (selecting + addressing).div_ceil(target.width) as f32
 }
 
 /// Joins the branch of `id` with that of a short block that only it leads to, if they share their other target.

@@ -22,6 +22,7 @@ mod narrow_counters;
 mod nest;
 mod objects;
 mod options;
+mod overlap_tests;
 mod program;
 mod reassociate;
 mod remark;
@@ -76,12 +77,14 @@ const LIGHTEN: Passes = &[
 
 const STEP: Passes = &[
     (Pass::Loads, loads::run),
+    (Pass::Rtmd, overlap_tests::run),
     (Pass::Cells, cells::run),
     (Pass::Division, division::run),
     (Pass::Reassociate, reassociate::run),
     (Pass::Hoist, hoist::run),
     (Pass::Strength, strength::run),
     (Pass::ExitTests, exit_tests::run),
+    (Pass::Predicate, if_convert::predicate),
 ];
 
 const UNROLLED: Passes =

@@ -58,6 +58,16 @@ pub enum Pass {
     Branches,
     /// Move operations to the blocks that use them
     Sink,
+    /// Turn branches around loads and stores into predicates, on wide machines
+    Predicate,
+    /// Test at run time that a loop's arrays do not overlap, on machines that allow it
+    Rtmd,
+    /// Stream arrays through the prefetch buffer, on machines that have one
+    Apb,
+    /// Load ahead of stores that may alias, on machines that can check it
+    Dam,
+    /// Move operations above branches, on wide machines
+    Speculate,
     /// Overlap the iterations of loops, on wide machines
     Pipeline,
     /// Jump to a callee whose result is returned

@@ -22,6 +22,10 @@ pub struct Target {
     pub width: u32,
     pub memory_ports: u32,
     pub branch_penalty: u32,
+    /// Whether loads and stores can be given a condition at no cost.
+    pub predicates: bool,
+    /// Whether a test at run time may tell a loop's arrays apart.
+    pub tests_overlap: bool,
     /// How many registers hold values.
     pub registers: u32,
     /// How many of those survive a call.
@@ -67,6 +71,8 @@ impl Target {
             shifted_adds,
             width: machine.slots.min(adders).max(1),
             memory_ports,
+            predicates: machine.instructions.values().any(|it| !it.custom && it.does.graph.iter().any(|(_, node)| node.op == Op::Nowhere)),
+            tests_overlap: machine.memory.rtmd,
             branch_penalty: machine.branch_penalty,
             registers: machine.registers.len().saturating_sub(convention.reserved.len() + 3) as u32,
             saved_registers: convention.callee_saved.len() as u32,

@@ -7,6 +7,8 @@ use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
 use super::fault::Fault;
+use super::memory;
+use super::routes::Route;
 use crate::ir::{NodeId, Op, Width};
 use crate::machine::{Machine, Operation, Register};
 use crate::object::Image;
@@ -71,6 +73,7 @@ pub(super) struct Step {
     pub home: Option<u16>,
     /// The index of the bundle that it belongs to.
     pub bundle: u32,
+    pub route: Route,
 }
 
 /// How a block ends. Its operands are never the entry values of registers that the block writes.
@@ -119,7 +122,7 @@ impl Block {
     /// The block at `start`, which ends at a jump, after `max_bundles`, or before the address `stop`.
     pub fn decode(start: u32, image: &Image, machine: &Machine, max_bundles: usize, stop: Option<u32>) -> Self {
         let block = Self { start, end: start, bundles: Vec::new(), steps: Vec::new(), exit: Exit::Next, penalty: 0 };
-        let mut lowering = Lowering { machine, block, written: Vec::new() };
+        let mut lowering = Lowering { machine, nowhere: memory::nowhere(image), block, written: Vec::new() };
         loop {
             let address = lowering.block.end;
             let bundle = machine.decode_bundle(image.code_at(address), address).ok_or(Fault::Illegal);
@@ -165,6 +168,7 @@ struct Effects {
 
 struct Lowering<'m> {
     machine: &'m Machine,
+    nowhere: u32,
     block: Block,
     /// The value of each register that has been written.
     written: Vec<(u16, Value)>,
@@ -177,7 +181,7 @@ impl Lowering<'_> {
     }
 
     fn push(&mut self, action: Action) -> Value {
-        self.block.steps.push(Step { action, home: None, bundle: self.block.bundles.len() as u32 });
+        self.block.steps.push(Step { action, home: None, bundle: self.block.bundles.len() as u32, route: Route::Cache });
         Value::Step(self.block.steps.len() as u32 - 1)
     }
 
@@ -276,6 +280,9 @@ impl Lowering<'_> {
                 Op::Const(value) => Value::Const(value),
                 Op::Input(index) => self.read(operation.inputs[usize::from(index)]),
                 Op::Immediate(index) => Value::Const(operation.immediates[usize::from(index)]),
+                Op::Nowhere => Value::Const(self.nowhere),
+                Op::RestartStreams => self.restart_streams(),
+                op if op.is_route() => self.route(op, operands, operation.outputs.first().copied().unwrap_or_default()),
                 Op::Pc => Value::Const(address),
                 Op::NextPc => Value::Const(address.wrapping_add(length)),
                 Op::Load { width, signed } => {
@@ -290,6 +297,10 @@ impl Lowering<'_> {
             });
             if matches!(node.op, Op::Jump | Op::Branch) {
                 self.block.penalty = self.block.penalty.max(instruction.branch_penalty);
+                let is_call = operation.outputs.first().is_some_and(|&link| link != self.machine.convention.zero);
+                if is_call && self.machine.memory.apb.is_some() {
+                    self.restart_streams();
+                }
             }
         }
         let outputs = operation
@@ -298,6 +309,26 @@ impl Lowering<'_> {
             .zip(&does.outputs)
             .filter(|&(&register, _)| register != self.machine.convention.zero);
         effects.writes.extend(outputs.map(|(register, output)| (u16::from(register.0), values[output.index()])));
+    }
+
+    /// Sends a load, whose value goes to `register`, the way that `op` says.
+    fn route(&mut self, op: Op, [load, operand, _]: [Value; 3], register: Register) -> Value {
+        if let Value::Step(step) = load {
+            self.block.steps[step as usize].route = match (op, operand) {
+                (Op::Ahead, _) => Route::Ahead(register),
+                (Op::Checked, _) => Route::Checked(register),
+                (_, Value::Const(step)) => Route::Streamed(step),
+                _ => Route::Cache,
+            };
+        }
+        load
+    }
+
+    /// An access, so that the memory system sees it in its place among the others.
+    fn restart_streams(&mut self) -> Value {
+        let step = self.push(Action::Load { base: Value::Const(self.nowhere), offset: 0, width: Width::Word, signed: false });
+        self.block.steps.last_mut().into_iter().for_each(|step| step.route = Route::Restart);
+        step
     }
 
     fn effect(&mut self, op: Op, operands: [Value; 3], mergeable: Option<Action>, effects: &mut Effects) {
@@ -364,7 +395,7 @@ impl Lowering<'_> {
             match moves.iter().position(|&(slot, _)| moves.iter().all(|&(_, value)| !is_entry(value, slot))) {
                 Some(index) => {
                     let (slot, value) = moves.remove(index);
-                    self.block.steps.push(Step { action: Action::Copy(value), home: Some(slot), bundle: 0 });
+                    self.block.steps.push(Step { action: Action::Copy(value), home: Some(slot), bundle: 0, route: Route::Cache });
                 }
                 None => {
                     let cyclic = Value::Entry(Register(moves[0].0 as u8));

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use serde::Serialize;
 
+use super::routes::Routes;
 use crate::machine::{Cache, MemorySystem};
 
 /// Set in the tag of a line that has been written. A tag is otherwise the address of its line.
@@ -19,6 +20,12 @@ pub struct CacheCounts {
     pub store_misses: u64,
     /// Lines that went to memory through the write buffer.
     pub lines_written: u64,
+    /// Checks of loads that ran ahead, and those that had to load again.
+    pub dam_checks: u64,
+    pub dam_misses: u64,
+    /// Loads from the prefetch buffer, and those that had to start a stream.
+    pub apb_reads: u64,
+    pub apb_starts: u64,
 }
 
 pub(super) struct Tags {
@@ -76,9 +83,11 @@ impl Tags {
 pub(super) struct Caches {
     pub instructions: Option<Tags>,
     pub data: Option<Tags>,
-    system: MemorySystem,
+    pub system: MemorySystem,
+    pub routes: Routes,
+    nowhere: u32,
     /// The cycle from which the bus is idle.
-    bus_free: u64,
+    pub bus_free: u64,
     /// The lines in the write buffer, oldest first, each with the cycle at which it has left.
     buffer: VecDeque<(u32, u64)>,
     /// The line that the last store miss went to. Further stores to it are combined until another line is written.
@@ -87,10 +96,12 @@ pub(super) struct Caches {
 }
 
 impl Caches {
-    pub fn new(system: MemorySystem) -> Option<Self> {
+    pub fn new(system: MemorySystem, nowhere: u32) -> Option<Self> {
         let (instructions, data) = (system.instruction_cache.map(Tags::new), system.data_cache.map(Tags::new));
         let (bus_free, buffer, open_line, counts) = Default::default();
-        (instructions.is_some() || data.is_some()).then_some(Self {
+        (instructions.is_some() || data.is_some() || system.dam.is_some()).then_some(Self {
+            routes: Routes::default(),
+            nowhere,
             instructions,
             data,
             system,
@@ -106,10 +117,12 @@ impl Caches {
         let stall = |tags: &Tags| {
             u64::from(tags.cache.miss_cycles) + self.transfer(tags.cache) * u64::from(self.system.write_buffer + 3)
         };
-        self.instructions.iter().chain(&self.data).map(stall).sum()
+        let streaming = self.system.apb.map_or(0, |apb| apb.start_cycles + apb.bytes / self.system.bytes_per_cycle + apb.streams);
+        let reloading = self.system.dam.map_or(0, |dam| dam.miss_cycles);
+        self.instructions.iter().chain(&self.data).map(stall).sum::<u64>() + u64::from(streaming + reloading)
     }
 
-    fn transfer(&self, cache: Cache) -> u64 {
+    pub fn transfer(&self, cache: Cache) -> u64 {
         cache.line_bytes.div_ceil(self.system.bytes_per_cycle).into()
     }
 
@@ -128,7 +141,7 @@ impl Caches {
     /// The cycles lost by a load or a store at cycle `now`.
     pub fn access(&mut self, address: u32, writes: bool, now: u64) -> u64 {
         let Some(tags) = self.data.as_mut() else { return 0 };
-        if tags.hit(address, writes) {
+        if tags.hit(address, writes) || address == self.nowhere {
             return 0;
         }
         let (cache, line) = (tags.cache, tags.line(address));

@@ -11,6 +11,8 @@ const NULL_PAGE: u32 = 0x1000;
 pub(super) enum Fault {
     Load(u32),
     Store(u32),
+    /// A read from the prefetch buffer of bytes that were written after it fetched them.
+    Stale(u32),
     StackOverflow,
     Illegal,
     TwoWrites(Register),
@@ -31,6 +33,7 @@ impl Fault {
                 format!("wrote to its own code (address {address:#x})")
             }
             Self::Store(address) => format!("wrote to a constant (address {address:#x})"),
+            Self::Stale(address) => format!("read address {address:#x} from the prefetch buffer, which missed a store to it"),
             Self::StackOverflow => format!("overflowed its stack of {} MiB", STACK_BYTES >> 20),
             Self::Illegal => {
                 let word = image.code_at(pc).iter().take(machine.code_alignment() as usize).rev();

@@ -12,6 +12,12 @@ pub(super) const STACK_BYTES: u32 = 8 << 20;
 const MAX_HEAP_BYTES: u32 = 1 << 30;
 const PAGE: u32 = 0x1000;
 
+/// Where a predicated access goes that is not to happen: the far end of the stack. The caches ignore it.
+pub(super) fn nowhere(image: &Image) -> u32 {
+    let end = image.segments.iter().map(|segment| segment.address + segment.size).max().unwrap_or(0);
+    end.checked_next_multiple_of(PAGE).unwrap_or(0)
+}
+
 /// The addresses that one kind of access may start at.
 #[derive(Clone, Copy)]
 

@@ -15,6 +15,7 @@ mod nodes;
 mod outcome;
 mod processor;
 mod region;
+mod routes;
 mod setup;
 mod step;
 mod system;

@@ -66,8 +66,9 @@ impl Node {
         }
     }
 
-    pub fn access(&mut self, caches: &mut Caches, bundle: usize, address: u32, writes: bool, start: &mut u64) {
-        let lost = caches.access(address, writes, *start + u64::from(self.issue_times[bundle]));
+    pub fn access(&mut self, caches: &mut Caches, step: usize, address: u32, start: &mut u64) {
+        let bundle = self.block.steps[step].bundle as usize;
+        let lost = caches.access_by(&self.block, step, address, *start + u64::from(self.issue_times[bundle]));
         self.charge(bundle, lost, start);
     }
 

@@ -61,7 +61,7 @@ impl<'a> Processor<'a> {
             setup,
             slots,
             memory,
-            caches: Caches::new(machine.memory),
+            caches: Caches::new(machine.memory, super::memory::nowhere(image)),
             nodes: Nodes::new(image, machine, max_bundles, region.as_ref().map(|region| region.entry)),
             now: 0,
             translator: Translator::new(setup.engine).filter(|_| !setup.trace),
@@ -195,11 +195,11 @@ impl<'a> Processor<'a> {
         let ran = routine.run(slots, memory, |step, address, writes| {
             if let Some(caches) = caches
                 .as_mut()
-                .filter(|caches| caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes)))
+                .filter(|caches| caches.sees_every_access() || caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes)))
             {
                 let bundle = node.block.steps[step].bundle as usize;
                 fetch_through(caches, node, &mut fetched, bundle + 1, now);
-                node.access(caches, bundle, address, writes, now);
+                node.access(caches, step, address, now);
             }
             watch.iter_mut().for_each(|watch| watch.access(&node.block, step, address));
             if let Some(trace) = trace.as_mut().filter(|_| writes) {
@@ -219,6 +219,10 @@ impl<'a> Processor<'a> {
 
     fn system_call(&mut self, id: NodeId) -> Result<Flow> {
         let pc = self.nodes.all[id].block.last_address();
+        // Nothing shows outside the program before this, so this is soon enough.
+        if let Some((address, reader)) = self.caches.as_ref().and_then(|caches| caches.routes.stale) {
+            return Err(self.fault(Fault::Stale(address), reader));
+        }
         if self.system.calls > (self.setup.max_cycles / CYCLES_PER_SYSTEM_CALL).max(1 << 20) {
             return Err(fault::endless(pc, format!("{} system calls", self.system.calls), self.image));
         }

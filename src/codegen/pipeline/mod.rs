@@ -3,25 +3,23 @@
 //! The exit test stays in the first stage, so an iteration starts only once it is known to run. Nothing is speculative,
 //! and no trip count is needed. Registers do not rotate, so the kernel is repeated until no value outlives it.
 
-mod carried;
 mod expand;
 mod graph;
 mod modulo;
 
-pub use carried::carried_order;
 use graph::LoopGraph;
 use modulo::Schedule;
 
 use super::mir::{Block, Cell, Exit, Kind, Routine};
 use super::{Backend, Bound, LoopTiming};
-use crate::ir::{BlockId, Module};
+use crate::ir::{BlockId, Module, Op};
 use crate::opt::{Outcome, Pass, Remark};
 
 /// The most iterations that are in flight at once.
-const MAX_STAGES: u32 = 6;
+pub const MAX_STAGES: u32 = 6;
 /// The most instructions that one loop may grow to, unless it is no more than tripled.
 const MAX_GROWTH: usize = 600;
-const MAX_BODY: usize = 1200;
+pub const MAX_BODY: usize = 1200;
 const MAX_ATTEMPTS: usize = 12;
 /// Registers left for the moves of the allocator.
 const SPARE_REGISTERS: usize = 3;
@@ -35,7 +33,7 @@ impl Backend {
             let Some(back) = back_edge(block, id).filter(|_| self.machine.slots > 1) else { continue };
             let graph = LoopGraph::new(self, block, back);
             let (lower_bound, bound) = graph.lower_bound(&self.machine);
-            let plain = self.cycles_in_sequence(block);
+            let plain = self.cycles_in_sequence(&block.insts, block);
             let line = block.insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default();
             let mut timing = LoopTiming {
                 block: id,
@@ -43,9 +41,7 @@ impl Backend {
                 interval: plain.max(lower_bound),
                 lower_bound,
                 bound,
-                stages: 1,
-                copies: 1,
-            };
+                stages: 1, copies: 1, streamed: self.routes.count(Op::Streamed, block), advanced: self.routes.count(Op::Ahead, block) };
             if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
                 (timing.interval, timing.stages, timing.copies) =
                     (schedule.interval, schedule.stages(), schedule.copies);
@@ -54,6 +50,14 @@ impl Backend {
             timings.push(timing);
         }
         timings
+    }
+
+    /// The least time that `block` can take: its interval if it is a loop that can be pipelined, or else its length.
+    pub(super) fn pace(&self, block: &Block, id: BlockId) -> u32 {
+        match back_edge(block, id).filter(|_| block.repeats()) {
+            Some(back) => LoopGraph::new(self, block, back).lower_bound(&self.machine).0,
+            None => self.cycles_in_sequence(&block.insts, block),
+        }
     }
 
     /// The schedule with the least interval that fits the registers, if it beats the loop as it is.
@@ -82,8 +86,7 @@ impl Backend {
         }
         let saved =
             (plain.interval + penalty) as f32 - (schedule.interval as f32 + penalty as f32 / schedule.copies as f32);
-        let repeats = block.frequency > 2.5 * block.edges.iter().map(|edge| edge.frequency).fold(f32::MAX, f32::min);
-        (repeats && saved >= 0.04 * plain.interval as f32).then_some(schedule)
+        (block.repeats() && saved >= 0.04 * plain.interval as f32).then_some(schedule)
     }
 }
 
@@ -111,9 +114,12 @@ impl LoopTiming {
             }
         };
         let Self { line, interval, lower_bound, stages, copies, .. } = *self;
-        let text = format!(
+        let mut text = format!(
             "initiation interval {interval}, at least {lower_bound} by {bound}; stages {stages}, kernel copies {copies}"
         );
+        for (count, way) in [(self.streamed, "from the APB"), (self.advanced, "ahead by the DAM")] {
+            text.extend((count > 0).then(|| format!(", loads {way} {count}")));
+        }
         Remark {
             line,
             pass: Pass::Pipeline,

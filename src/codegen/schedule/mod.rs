@@ -45,10 +45,10 @@ impl Backend {
         }
     }
 
-    /// How many cycles `block` takes when it is scheduled by itself.
-    pub(super) fn cycles_in_sequence(&self, block: &Block) -> u32 {
+    /// How many cycles `insts`, the last of `block`, take with its exit when they are scheduled by themselves.
+    pub(super) fn cycles_in_sequence(&self, insts: &[Inst], block: &Block) -> u32 {
         let insts: Vec<Inst> =
-            block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+            insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
         let tasks = self.tasks(&insts);
         list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), None).cycles
     }

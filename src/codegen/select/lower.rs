@@ -12,7 +12,8 @@ use crate::codegen::mir::{
     Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Order, Place, Routine, Value,
 };
 use crate::codegen::repertoire::Role;
-use crate::codegen::{Backend, Part, frame, pipeline};
+use crate::codegen::strides::Strides;
+use crate::codegen::{Backend, Part, frame};
 use crate::error::Result;
 use crate::ir::{self, BlockId, Graph, Line, Literal, Match, Module, NodeId, Op};
 
@@ -64,7 +65,12 @@ pub fn lower(backend: &Backend, module: &Module, selection: &Selection) -> Resul
     for node in function.nodes().filter(|&node| graph[node].op == Op::CallHigh) {
         lowering.high_words[graph[node].args[0]] = Some(node);
     }
-    let frequencies = crate::ir::frequencies(function, &selection.cfg, &selection.loops, |_| None);
+    let frequencies = crate::ir::frequencies(function, &selection.cfg, &selection.loops, |id| {
+        // A loop that is expected to end is a remainder.
+        let exit = &function.blocks[selection.loops[id].latches[0]].exit;
+        let ir::Exit::Branch { edges, likely: Some(likely), .. } = exit else { return None };
+        (edges[usize::from(*likely)].block != selection.loops[id].header).then_some(2)
+    });
     for &id in selection.cfg.reverse_postorder() {
         lowering.routine.blocks[id] = lowering.block(id, &frequencies[id])?;
     }
@@ -104,18 +110,28 @@ impl Lowering<'_> {
             });
         }
         block.origin = Some(id);
-        let order = |&(first, second): &(NodeId, NodeId)| Order {
-            first,
-            second,
-            after_store: matches!(graph[first].op, Op::Store(_)),
-            distance: 0,
-        };
-        block.order = selection.orders[id].iter().map(order).collect();
-        if let Some(aliases) = selection.aliases.as_ref().filter(|_| self.backend.machine.slots > 1) {
-            block.order.extend(pipeline::carried_order(&selection.function, id, aliases));
-        }
+        self.describe_memory(id, &mut block);
         block.insts = self.insts.drain(..).flatten().collect();
         Ok(block)
+    }
+
+    fn describe_memory(&self, id: BlockId, block: &mut Block) {
+        let (Selection { function, cfg, loops, .. }, graph, machine) = (self.selection, self.graph, &self.backend.machine);
+        let order = |&(first, second): &(NodeId, NodeId)| {
+            let after_store = matches!(graph[first].op, Op::Store(_));
+            let [from, to] = [first, second].map(|node| graph[node].args.first().map(|&address| graph.base_and_offset(address).0));
+            let doubtful = after_store && matches!(graph[second].op, Op::Load { .. }) && !graph[second].access.volatile && from != to;
+            Order { first, second, after_store, doubtful, distance: 0 }
+        };
+        block.order = self.selection.orders[id].iter().map(order).collect();
+        let aliases = self.selection.aliases.as_ref().filter(|_| machine.slots > 1);
+        let Some(strides) = aliases.and_then(|aliases| Strides::of(function, id, cfg.predecessors(id), aliases)) else { return };
+        block.order.extend(strides.carried_order());
+        // Starting a stream takes too long for an inner loop or a short one, and a call would end it.
+        let pays = loops.depth(id) == 1 && block.repeats() && !function.blocks[id].nodes.iter().any(|&node| graph[node].op.is_fence());
+        if let Some((apb, cache)) = machine.memory.apb.zip(machine.memory.data_cache).filter(|_| pays) {
+            block.streams = strides.streams(self.module, apb, cache);
+        }
     }
 
     pub(super) fn emit(&mut self, inst: Inst) {
@@ -340,6 +356,7 @@ fn place_of(op: Op) -> Option<Place> {
     match op {
         Op::Symbol(symbol) => Some(Place::Symbol(symbol)),
         Op::TableAddress(table) => Some(Place::Table(table)),
+        Op::Nowhere => Some(Place::Nowhere),
         _ => None,
     }
 }

@@ -99,7 +99,7 @@ fn functions() -> impl Iterator<Item = Op> {
     let memory = Width::ALL.into_iter().flat_map(|width| {
         [Op::Load { width, signed: false }, Op::Load { width, signed: width != Width::Word }, Op::Store(width)]
     });
-    Op::ARITHMETIC.into_iter().map(|(op, _)| op).chain(memory).chain([Op::Jump, Op::Branch, Op::SystemCall])
+    Op::ARITHMETIC.into_iter().map(|(op, _)| op).chain(memory).chain([Op::Jump, Op::Branch, Op::SystemCall, Op::Ahead, Op::Checked, Op::Streamed, Op::RestartStreams])
 }
 
 struct Parser<'a, 'g> {
@@ -139,7 +139,7 @@ impl<'a> Parser<'a, '_> {
                 let value = self.expression()?;
                 match Role::named(name) {
                     Some(Role::Output(index)) => self.outputs.insert(index, value),
-                    None if !["pc", "next"].contains(&name) => self.locals.insert(name, value),
+                    None if !["pc", "next", "nowhere"].contains(&name) => self.locals.insert(name, value),
                     _ => {
                         return Err(Error::input(format!("`{name}` cannot be written"))
                             .remedy("write to rd, rd2 or a new name"));
@@ -257,6 +257,7 @@ impl<'a> Parser<'a, '_> {
             Some(Role::Output(index)) if self.outputs.contains_key(&index) => return Ok(self.outputs[&index]),
             Some(Role::Output(index)) => Op::Input(self.tied_input(index)),
             None if name == "pc" => Op::Pc,
+            None if name == "nowhere" => Op::Nowhere,
             None if name == "next" => Op::NextPc,
             None => {
                 return self.locals.get(name).copied().ok_or_else(|| {
@@ -297,6 +298,9 @@ impl<'a> Parser<'a, '_> {
         let arity = op.map_or(2, |op| op.arity().unwrap_or(0));
         if args.len() != arity {
             return Err(Error::input(format!("`{name}` takes {arity} operands, not {}", args.len())));
+        }
+        if op.is_some_and(Op::is_route) && !matches!(self.builder.graph[args[0]].op, Op::Load { .. }) {
+            return Err(Error::input(format!("the first operand of `{name}` must be a load")));
         }
         Ok(match op {
             Some(op) => self.builder.op(op, &args),

@@ -74,7 +74,7 @@ fn term(formula: &Formula, id: NodeId, terms: &[Term]) -> Term {
         Op::Const(value) => atom(constant_text(value)),
         Op::Input(index) => atom(Role::Input(index).to_string()),
         Op::Immediate(index) => atom(Role::Immediate(index).to_string()),
-        Op::Pc | Op::NextPc => atom(op.name().to_owned()),
+        Op::Pc | Op::NextPc | Op::Nowhere => atom(op.name().to_owned()),
         Op::Lookup(table) => atom(format!("{}[{}]", table_name(table), arg(0).0)),
         Op::Xor if constant(1) == Some(u32::MAX) => atom(format!("~{}", arg(0).enclosed())),
         Op::Sub if constant(0) == Some(0) => atom(format!("-{}", arg(1).enclosed())),

@@ -51,6 +51,9 @@ pub fn unroll(
         }
         let edges = function.blocks[last.latch].exit.edges();
         let (again, leave) = (edges[back].clone(), edges[1 - back].clone());
+        if let Exit::Branch { likely, .. } = &mut function.blocks[original.latch].exit {
+            *likely = Some(1 - back as u8);
+        }
         // After the last whole group, the loop's own test decides whether any iterations are left.
         let after = function.add_block(Exit::Trap);
         let condition = function.append(after, |builder| {

@@ -189,7 +189,7 @@ impl Emitter<'_, '_> {
             let set = self.tags_address(tags, tags.set_start(line));
             let newest = self.builder.ins().load(types::I32, FLAGS, set, 0);
             let other = self.builder.ins().icmp_imm_u(IntCC::NotEqual, newest, i64::from(line));
-            self.use_line_if(other, Site { node: accesses.node, bundle: bundle as usize, writes: None }, |emitter| {
+            self.use_line_if(other, Site { node: accesses.node, bundle: bundle as usize, step: None }, |emitter| {
                 emitter.word(line)
             });
             accesses.fetched += 1;
@@ -197,11 +197,16 @@ impl Emitter<'_, '_> {
     }
 
     fn use_data_cache(&mut self, accesses: &mut Accesses, step: usize, base: Value, offset: u32, writes: bool) {
-        let Some(tags) = self.caches.and_then(|(caches, ..)| caches.data.as_ref()) else { return };
+        let Some((caches, ..)) = self.caches.filter(|(caches, ..)| caches.data.is_some() || caches.sees_every_access()) else { return };
         let bundle = self.nodes.all[accesses.node].block.steps[step].bundle as usize;
         self.fetch_through(accesses, bundle + 1);
         let base = self.value(base);
         let address = self.plus(base, offset);
+        let site = Site { node: accesses.node, bundle, step: Some(step) };
+        let Some(tags) = caches.data.as_ref().filter(|_| !caches.sees_every_access()) else {
+            let always = self.word(1);
+            return self.use_line_if(always, site, |_| address);
+        };
         let set = self.builder.ins().ushr_imm_u(address, i64::from(tags.cache.line_bytes.ilog2()));
         let set = self.builder.ins().band_imm_u(set, i64::from(tags.set_mask));
         let set = match 4 * tags.cache.ways {
@@ -215,7 +220,7 @@ impl Emitter<'_, '_> {
         let line = self.builder.ins().band_imm_u(address, i64::from(tags.line(u32::MAX)));
         let wanted = self.builder.ins().bor_imm_u(line, i64::from(DIRTY));
         let other = self.builder.ins().icmp(IntCC::NotEqual, newest, wanted);
-        self.use_line_if(other, Site { node: accesses.node, bundle, writes: Some(writes) }, |_| address);
+        self.use_line_if(other, site, |_| address);
     }
 
     fn tags_address(&mut self, tags: &Tags, index: usize) -> ir::Value {

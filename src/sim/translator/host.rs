@@ -39,8 +39,8 @@ pub(super) const MAILBOX: usize = size_of::<Slots>() - size_of::<Mailbox>();
 pub(super) struct Site {
     pub node: NodeId,
     pub bundle: usize,
-    /// Whether it writes, or nothing for a fetch.
-    pub writes: Option<bool>,
+    /// The step that makes the access, or nothing for a fetch.
+    pub step: Option<usize>,
 }
 
 struct Misses<'a> {
@@ -53,11 +53,11 @@ struct Misses<'a> {
 
 /// Called for a line that is not the newest of its set, with the fuel that was left when the node started.
 extern "C" fn use_line(misses: &mut Misses, site: u32, address: u32, fuel: i64) {
-    let Site { node, bundle, writes } = misses.sites[site as usize];
+    let Site { node, bundle, step } = misses.sites[site as usize];
     let (node, before) = (&mut misses.nodes[node], misses.empty_at.wrapping_sub(fuel as u64));
     let mut start = before;
-    match writes {
-        Some(writes) => node.access(misses.caches, bundle, address, writes, &mut start),
+    match step {
+        Some(step) => node.access(misses.caches, step, address, &mut start),
         None => node.fetch(misses.caches, bundle, address, &mut start),
     }
     misses.empty_at += start - before;
