@@ -150,26 +150,6 @@ impl Backend {
         }
     }
 
-    /// Turns each guarded instruction into a branch over it.
-    fn open_guards(&self, bundles: Bundles) -> Bundles {
-        let mut opened = Vec::with_capacity(bundles.len());
-        for mut bundle in bundles {
-            if let Kind::Guarded(id, skip) = bundle[0].kind {
-                let inst = &mut bundle[0];
-                let tested: Vec<Register> =
-                    inst.uses.drain(self.machine.instructions[id].inputs..).take(skip.registers()).collect();
-                opened.extend(
-                    self.control
-                        .branch_to(skip, self.machine.convention.zero, &tested, Immediate::Ahead(2))
-                        .map(|branch| vec![branch]),
-                );
-                inst.kind = Kind::Machine(id);
-            }
-            opened.push(bundle);
-        }
-        opened
-    }
-
     /// Replaces each branch that cannot reach its target by a short one and a jump.
     fn lengthen_branches(&self, listing: &mut Listing) {
         let instruction = |inst: &Inst<Register>| inst.instruction().map(|id| &self.machine.instructions[id]);

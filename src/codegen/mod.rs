@@ -8,6 +8,7 @@ mod constants;
 mod control;
 mod edges;
 mod frame;
+mod guards;
 mod layout;
 mod mir;
 mod pipeline;
@@ -25,7 +26,7 @@ use std::sync::OnceLock;
 
 pub use assembly::{Assembly, Bound, Bundle, Code, Contents, Item, ItemId, LoopTiming, Operand, Part, Target};
 use rustc_hash::FxHashMap;
-pub use select::{Cost, Offered, Patterns, Placement, Readings, Selector, Trial, TrialStep};
+pub use select::{Offered, Patterns, Placement, Readings, Selector, Trial, TrialStep};
 
 use crate::alias::Analysis;
 use crate::error::Result;

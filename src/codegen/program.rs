@@ -111,7 +111,8 @@ impl Gatherer<'_> {
         self.items[id] = Some(match origin {
             Origin::Entry | Origin::JumpTable(..) => return Ok(()),
             Origin::Nowhere => {
-                let contents = Contents::Data { size: 4, align: 4, bytes: Vec::new(), addresses: Vec::new(), writable: true };
+                let contents =
+                    Contents::Data { size: 4, align: 4, bytes: Vec::new(), addresses: Vec::new(), writable: true };
                 Item { name: format!("nowhere.{}", id.index()), global: false, contents }
             }
             Origin::Table(table) => {

@@ -22,13 +22,25 @@ impl Routes {
         for (id, instruction) in &machine.instructions {
             match operations(id)[..] {
                 [Op::RestartStreams] if machine.memory.apb.is_some() => routes.restart = Some(id),
-                [Op::Add, load, route] if route.is_route() && instruction.inputs == 1 + usize::from(route == Op::Checked) => {
-                    let is_on = if route == Op::Streamed { machine.memory.apb.is_some() } else { machine.memory.dam.is_some() };
+                [Op::Add, load, route]
+                    if route.is_route() && instruction.inputs == 1 + usize::from(route == Op::Checked) =>
+                {
+                    let is_on =
+                        if route == Op::Streamed { machine.memory.apb.is_some() } else { machine.memory.dam.is_some() };
                     let is_plain = |&plain: &InstructionId| {
                         let other = &machine.instructions[plain];
-                        operations(plain) == [Op::Add, load] && other.inputs == 1 && Some(&other.immediates[..]) == instruction.immediates.get(..1)
+                        operations(plain) == [Op::Add, load]
+                            && other.inputs == 1
+                            && Some(&other.immediates[..]) == instruction.immediates.get(..1)
                     };
-                    routes.twins.extend(machine.instructions.keys().filter(|_| is_on).filter(is_plain).map(|plain| ((route, plain), id)));
+                    routes.twins.extend(
+                        machine
+                            .instructions
+                            .keys()
+                            .filter(|_| is_on)
+                            .filter(is_plain)
+                            .map(|plain| ((route, plain), id)),
+                    );
                 }
                 _ => {}
             }
@@ -42,7 +54,8 @@ impl Routes {
 
     /// How many of a block's loads take `route`.
     pub fn count(&self, route: Op, block: &Block) -> u32 {
-        let takes = |inst: &&Inst| self.twins.iter().any(|(key, &twin)| key.0 == route && inst.instruction() == Some(twin));
+        let takes =
+            |inst: &&Inst| self.twins.iter().any(|(key, &twin)| key.0 == route && inst.instruction() == Some(twin));
         block.insts.iter().filter(takes).count() as u32
     }
 }
@@ -55,8 +68,11 @@ impl Backend {
             let Block { insts, streams, .. } = &mut routine.blocks[id];
             let mut any = false;
             for inst in insts {
-                let step = streams.iter().find(|(load, _)| inst.cells[..] == [Cell::Node(*load)]).map(|&(_, step)| step);
-                let fits = |&(twin, step): &(InstructionId, u32)| self.machine.instructions[twin].immediates.get(1).is_some_and(|field| field.fits(step));
+                let step =
+                    streams.iter().find(|(load, _)| inst.cells[..] == [Cell::Node(*load)]).map(|&(_, step)| step);
+                let fits = |&(twin, step): &(InstructionId, u32)| {
+                    self.machine.instructions[twin].immediates.get(1).is_some_and(|field| field.fits(step))
+                };
                 if let Some((twin, step)) = self.routes.twin(Op::Streamed, inst).zip(step).filter(fits) {
                     inst.kind = Kind::Machine(twin);
                     inst.immediates.push(Immediate::Number(step));
@@ -74,8 +90,11 @@ impl Backend {
         let Some(dam) = self.machine.memory.dam else { return };
         for id in routine.blocks.keys() {
             let block = &routine.blocks[id];
-            let mut held: FxHashSet<NodeId> = block.order.iter().filter(|order| order.doubtful).map(|order| order.second).collect();
-            block.order.iter().filter(|order| order.after_store && !order.doubtful).for_each(|order| drop(held.remove(&order.second)));
+            let mut held: FxHashSet<NodeId> =
+                block.order.iter().filter(|order| order.doubtful).map(|order| order.second).collect();
+            for order in block.order.iter().filter(|order| order.after_store && !order.doubtful) {
+                held.remove(&order.second);
+            }
             if held.is_empty() {
                 continue;
             }
@@ -83,11 +102,25 @@ impl Backend {
             let mut room = dam.entries;
             for inst in &block.insts {
                 let is_held = matches!(inst.cells[..], [Cell::Node(load)] if held.contains(&load));
-                match self.routes.twin(Op::Ahead, inst).zip(self.routes.twin(Op::Checked, inst)).filter(|_| is_held && room > 0) {
+                match self
+                    .routes
+                    .twin(Op::Ahead, inst)
+                    .zip(self.routes.twin(Op::Checked, inst))
+                    .filter(|_| is_held && room > 0)
+                {
                     Some((ahead, checked)) => {
                         let early = routine.values.push(None);
-                        split.insts.push(Inst { kind: Kind::Machine(ahead), defs: [early][..].into(), cells: Default::default(), ..inst.clone() });
-                        split.insts.push(Inst { kind: Kind::Machine(checked), uses: [inst.uses[0], early][..].into(), ..inst.clone() });
+                        split.insts.push(Inst {
+                            kind: Kind::Machine(ahead),
+                            defs: [early][..].into(),
+                            cells: Default::default(),
+                            ..inst.clone()
+                        });
+                        split.insts.push(Inst {
+                            kind: Kind::Machine(checked),
+                            uses: [inst.uses[0], early][..].into(),
+                            ..inst.clone()
+                        });
                         room -= 1;
                     }
                     None => split.insts.push(inst.clone()),

@@ -15,15 +15,20 @@ const WINDOW: usize = 48;
 impl Backend {
     pub(super) fn speculate(&self, routine: &mut Routine, cfg: &Cfg, loops: &Loops) {
         // Moving the new value of a parameter up would keep it apart from the old one, at the price of a copy.
-        let passed: FxHashSet<Value> = routine.blocks.values().flat_map(|block| &block.edges).flat_map(|edge| edge.args.iter().copied()).collect();
+        let passed: FxHashSet<Value> =
+            routine.blocks.values().flat_map(|block| &block.edges).flat_map(|edge| edge.args.iter().copied()).collect();
         let is_open = |block: &Block| block.insts.iter().all(|inst| inst.cycle.is_none());
         for &id in cfg.reverse_postorder().iter().rev().filter(|_| self.machine.slots > 1) {
             let block = &routine.blocks[id];
             let (Exit::Branch(_), [a, b]) = (block.exit, &block.edges[..]) else { continue };
             let mut sides = if a.frequency >= b.frequency { [a, b] } else { [b, a] }.to_vec();
             sides.retain(|edge| {
-                let alike = loops.innermost(edge.block) == loops.innermost(id) && edge.frequency >= block.frequency / 4.0;
-                alike && cfg.predecessors(edge.block).len() == 1 && edge.args.is_empty() && is_open(&routine.blocks[edge.block])
+                let alike =
+                    loops.innermost(edge.block) == loops.innermost(id) && edge.frequency >= block.frequency / 4.0;
+                alike
+                    && cfg.predecessors(edge.block).len() == 1
+                    && edge.args.is_empty()
+                    && is_open(&routine.blocks[edge.block])
             });
             if sides.is_empty() || !is_open(block) {
                 continue;
@@ -34,8 +39,12 @@ impl Backend {
                 let (mut seen, mut open) = (0, true);
                 let mut moves = |inst: &mut Inst| {
                     (seen, open) = (seen + 1, open && seen < WINDOW && !inst.is_barrier());
-                    let is_free = inst.cells.is_empty() && !inst.defs.iter().any(|def| def.is_fixed() || passed.contains(def));
-                    let moves = open && is_free && !inst.uses.iter().any(|used| left_behind.contains(used)) && room.admit(self, inst);
+                    let is_free =
+                        inst.cells.is_empty() && !inst.defs.iter().any(|def| def.is_fixed() || passed.contains(def));
+                    let moves = open
+                        && is_free
+                        && !inst.uses.iter().any(|used| left_behind.contains(used))
+                        && room.admit(self, inst);
                     left_behind.extend(inst.defs.iter().filter(|_| !moves));
                     moves
                 };
@@ -77,7 +86,9 @@ impl Room {
     fn admit(&mut self, backend: &Backend, inst: &Inst) -> bool {
         let Kind::Machine(id) = inst.kind else { return false };
         let instruction = &backend.machine.instructions[id];
-        let harmless = instruction.does.is_pure() && instruction.issue_cycles.max(instruction.occupancy) == 1 && instruction.ties.is_empty();
+        let harmless = instruction.does.is_pure()
+            && instruction.issue_cycles.max(instruction.occupancy) == 1
+            && instruction.ties.is_empty();
         let admitted = harmless && self.slots > 0 && self.start(inst) < self.cycles;
         if admitted {
             self.slots -= 1;

@@ -41,34 +41,50 @@ impl<'a> Strides<'a> {
         let back = edge_from(id).filter(|_| block.nodes.len() <= 2 * MAX_BODY)?;
         let varying: FxHashSet<NodeId> = block.params.iter().chain(&block.nodes).copied().collect();
         let form = |value: NodeId| Linear::within(graph, value, &|node| varying.contains(&node));
-        let step = |(&param, &next): (&NodeId, &NodeId)| Some((param, form(next).minus(&Linear::leaf(graph, param)).as_constant()?));
+        let step = |(&param, &next): (&NodeId, &NodeId)| {
+            Some((param, form(next).minus(&Linear::leaf(graph, param)).as_constant()?))
+        };
         let steps: FxHashMap<NodeId, u32> = block.params.iter().zip(&back.args).filter_map(step).collect();
         let stride = |address: &Linear| {
             let mut moving = address.terms.iter().filter(|(value, _)| varying.contains(value));
-            moving.try_fold(0u32, |sum, (value, factor)| Some(sum.wrapping_add(steps.get(value)?.wrapping_mul(*factor))))
+            moving
+                .try_fold(0u32, |sum, (value, factor)| Some(sum.wrapping_add(steps.get(value)?.wrapping_mul(*factor))))
         };
         let access = |&node: &NodeId| {
             let bytes = graph[node].op.access_width().filter(|_| !graph[node].access.constant)?.bytes();
             let address = form(graph.predicated_address(node).0);
-            Some(Access { node, bytes, stride: stride(&address), address, is_store: matches!(graph[node].op, Op::Store(_)) })
+            Some(Access {
+                node,
+                bytes,
+                stride: stride(&address),
+                address,
+                is_store: matches!(graph[node].op, Op::Store(_)),
+            })
         };
         let entry = entries.iter().filter(|&&from| from != id).exactly_one().ok().and_then(|&from| edge_from(from));
-        let starts = entry.iter().flat_map(|edge| block.params.iter().copied().zip(edge.args.iter().copied())).collect();
-        let mut strides = Self { graph, aliases, accesses: block.nodes.iter().filter_map(access).collect(), starts, trips: None };
+        let starts =
+            entry.iter().flat_map(|edge| block.params.iter().copied().zip(edge.args.iter().copied())).collect();
+        let mut strides =
+            Self { graph, aliases, accesses: block.nodes.iter().filter_map(access).collect(), starts, trips: None };
         if let Exit::Branch { condition, .. } = block.exit {
             let gap = match graph[condition].args[..] {
                 [a, b] if graph[condition].op.negated().is_some() => form(a).minus(&form(b)),
                 _ => form(condition),
             };
             let (gap, closing) = (strides.at_start(&gap).as_constant(), stride(&gap));
-            strides.trips = gap.zip(closing).and_then(|(gap, closing)| (gap as i32).unsigned_abs().checked_div((closing as i32).unsigned_abs()));
+            strides.trips = gap
+                .zip(closing)
+                .and_then(|(gap, closing)| (gap as i32).unsigned_abs().checked_div((closing as i32).unsigned_abs()));
         }
         Some(strides)
     }
 
     fn at_start(&self, value: &Linear) -> Linear {
         let first = |value: &NodeId| Linear::of(self.graph, *self.starts.get(value).unwrap_or(value));
-        value.terms.iter().fold(Linear::default().offset(value.constant), |sum, (value, factor)| sum.plus(&first(value), *factor))
+        value
+            .terms
+            .iter()
+            .fold(Linear::default().offset(value.constant), |sum, (value, factor)| sum.plus(&first(value), *factor))
     }
 
     /// The fewest iterations, and at least `least`, after which `second` may touch what `first` did, and whether it
@@ -77,10 +93,12 @@ impl<'a> Strides<'a> {
         let Some(stride) = first.stride.filter(|_| first.address.terms == second.address.terms) else {
             return self.aliases.may_ever_overlap(first.node, second.node).then_some((least, false));
         };
-        let (stride, gap) = (i64::from(stride as i32), i64::from(second.address.constant.wrapping_sub(first.address.constant) as i32));
+        let (stride, gap) =
+            (i64::from(stride as i32), i64::from(second.address.constant.wrapping_sub(first.address.constant) as i32));
         let (below, above) = (-i64::from(second.bytes) - gap, i64::from(first.bytes) - gap);
         // The distance times the stride must lie strictly between those two.
-        let soonest = if stride == 0 { 0 } else { (if stride > 0 { below } else { -above }).div_euclid(stride.abs()) + 1 };
+        let soonest =
+            if stride == 0 { 0 } else { (if stride > 0 { below } else { -above }).div_euclid(stride.abs()) + 1 };
         let distance = soonest.max(least.into());
         (below < distance * stride && distance * stride < above).then_some((distance as u32, true))
     }
@@ -97,7 +115,13 @@ impl<'a> Strides<'a> {
             }?;
             let doubtful = !certain && first.is_store && !second.is_store && !is_volatile(second);
             // Accesses further apart than there are stages keep their order in any schedule.
-            (distance < MAX_STAGES).then_some(Order { first: first.node, second: second.node, after_store: first.is_store, doubtful, distance })
+            (distance < MAX_STAGES).then_some(Order {
+                first: first.node,
+                second: second.node,
+                after_store: first.is_store,
+                doubtful,
+                distance,
+            })
         };
         self.accesses.iter().cartesian_product(&self.accesses).filter_map(order).collect()
     }
@@ -111,24 +135,40 @@ impl<'a> Strides<'a> {
         };
         let mut heads: Vec<&Linear> = Vec::new();
         let mut streams = Vec::new();
-        for (index, load) in self.accesses.iter().enumerate().filter(|(_, access)| !access.is_store && !self.graph[access.node].access.volatile) {
+        for (index, load) in self
+            .accesses
+            .iter()
+            .enumerate()
+            .filter(|(_, access)| !access.is_store && !self.graph[access.node].access.volatile)
+        {
             let Some(stride) = load.stride.filter(|&stride| stride != 0) else { continue };
             let span = (stride as i32).unsigned_abs();
-            let is_fed = |(other, store): (usize, &Access)| store.is_store && self.meeting(store, load, u32::from(other > index)).is_some();
+            let is_fed = |(other, store): (usize, &Access)| {
+                store.is_store && self.meeting(store, load, u32::from(other > index)).is_some()
+            };
             let is_short = self.trips.is_some_and(|trips| trips.saturating_mul(span) <= cache.bytes);
-            if is_short || self.at_start(&load.address).terms.iter().any(is_small) || self.accesses.iter().enumerate().any(is_fed) {
+            if is_short
+                || self.at_start(&load.address).terms.iter().any(is_small)
+                || self.accesses.iter().enumerate().any(is_fed)
+            {
                 continue;
             }
             let is_dense = span <= DENSE_LINES * cache.line_bytes;
             let reach = if is_dense { span } else { 0 };
-            let shares = |head: &&Linear| head.terms == load.address.terms && (head.constant.wrapping_sub(load.address.constant) as i32).unsigned_abs() <= reach;
+            let shares = |head: &&Linear| {
+                head.terms == load.address.terms
+                    && (head.constant.wrapping_sub(load.address.constant) as i32).unsigned_abs() <= reach
+            };
             if !heads.iter().any(shares) {
                 if heads.len() == apb.streams as usize {
                     continue;
                 }
                 heads.push(&load.address);
             }
-            streams.push((load.node, if is_dense { cache.line_bytes.wrapping_mul((stride as i32).signum() as u32) } else { stride }));
+            streams.push((
+                load.node,
+                if is_dense { cache.line_bytes.wrapping_mul((stride as i32).signum() as u32) } else { stride },
+            ));
         }
         streams
     }

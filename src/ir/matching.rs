@@ -46,23 +46,13 @@ pub trait Subject {
 #[derive(Clone, Debug)]
 enum Term {
     /// `free` if it stands nowhere else, so that any operand will do for it.
-    Input {
-        index: u8,
-        free: bool,
-    },
+    Input { index: u8, free: bool },
     /// A constant, or [`Op::Nowhere`].
     Fixed(Op),
     /// The constant `immediate << shift`, or its negation.
-    Immediate {
-        index: u8,
-        shift: u32,
-        negated: bool,
-    },
+    Immediate { index: u8, shift: u32, negated: bool },
     /// For a commutative operation, the operands are those of the whole chain, the most demanding first.
-    Operation {
-        op: Op,
-        operands: SmallVec<[usize; 3]>,
-    },
+    Operation { op: Op, operands: SmallVec<[usize; 3]> },
 }
 
 /// A formula, prepared for matching.

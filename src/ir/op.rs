@@ -225,7 +225,16 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Const(_) | Symbol(_) | Slot(_) | TableAddress(_) | VarArgs | Nowhere | Input(_) | Immediate(_) | Pc | NextPc
+            Const(_)
+                | Symbol(_)
+                | Slot(_)
+                | TableAddress(_)
+                | VarArgs
+                | Nowhere
+                | Input(_)
+                | Immediate(_)
+                | Pc
+                | NextPc
         )
     }
 
@@ -234,17 +243,24 @@ impl Op {
         use Op::*;
         !(self.is_floating()
             || self.has_effect()
-            || matches!(self, Param | Load { .. } | CallHigh | Opaque | StackSave) || self.is_route())
+            || matches!(self, Param | Load { .. } | CallHigh | Opaque | StackSave)
+            || self.is_route())
     }
 
     /// Whether it must run even if nothing uses its value. A volatile load must too: see [`super::Node::has_effect`].
     pub fn has_effect(self) -> bool {
         use Op::*;
-        matches!(self, Store(_) | Call | SystemCall | Allocate | StackRestore | Barrier | Jump | Branch | RestartStreams)
+        matches!(
+            self,
+            Store(_) | Call | SystemCall | Allocate | StackRestore | Barrier | Jump | Branch | RestartStreams
+        )
     }
 
     pub fn has_value(self) -> bool {
-        !matches!(self, Self::Store(_) | Self::StackRestore | Self::Barrier | Self::Jump | Self::Branch | Self::RestartStreams)
+        !matches!(
+            self,
+            Self::Store(_) | Self::StackRestore | Self::Barrier | Self::Jump | Self::Branch | Self::RestartStreams
+        )
     }
 
     /// The width, if this is a load or a store.

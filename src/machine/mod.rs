@@ -24,8 +24,8 @@ pub use encoding::{Encoding, Field, Pattern};
 pub use extension::CustomInstruction;
 pub use free_space::{Footprint, FreeSpace, Shape};
 pub use model::{
-    Apb, Cache, Convention, Dam, ImmediateField, Instruction, InstructionId, Machine, MemorySystem, Operation, Register, Unit,
-    UnitId,
+    Apb, Cache, Convention, Dam, ImmediateField, Instruction, InstructionId, Machine, MemorySystem, Operation,
+    Register, Unit, UnitId,
 };
 pub use operand::Role;
 pub use quote::Quote;

@@ -98,7 +98,8 @@ fn add_predicate(function: &mut Function, block: BlockId, access: NodeId, condit
     function.graph[access].args[0] = function.append(block, |builder| {
         let nowhere = builder.op(Op::Nowhere, &[]);
         let (condition, when) = earlier.map_or((condition, when), |inner| {
-            let [a, b] = [(condition, when), inner].map(|(value, when)| builder.with_constant(if when { Op::Ne } else { Op::Eq }, value, 0));
+            let [a, b] = [(condition, when), inner]
+                .map(|(value, when)| builder.with_constant(if when { Op::Ne } else { Op::Eq }, value, 0));
             (builder.binary(Op::And, a, b), true)
         });
         builder.op(Op::Select, &if when { [condition, address, nowhere] } else { [condition, nowhere, address] })
@@ -154,7 +155,8 @@ fn converted_cycles(function: &Function, sides: &[Side; 2], predicated: u32, tar
     let selecting = selections(&sides[0].edge, &sides[1].edge) * target.cost(Op::Select);
     let accesses = both.iter().filter(|&&node| function.graph[node].op.access_width().is_some()).count();
     let addressing = if target.predicates { 0 } else { predicated };
-    cycles(function, &both, target).max(accesses as f32 / target.memory_ports as f32) + (selecting + addressing).div_ceil(target.width) as f32
+    cycles(function, &both, target).max(accesses as f32 / target.memory_ports as f32)
+        + (selecting + addressing).div_ceil(target.width) as f32
 }
 
 /// Joins the branch of `id` with that of a short block that only it leads to, if they share their other target.

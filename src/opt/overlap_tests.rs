@@ -4,10 +4,10 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::Context;
 use super::duplicate::Duplicates;
 use super::linear::{Linear, Terms};
 use super::nest::Nest;
-use super::Context;
 use crate::ir::{BlockId, Builder, Edge, Exit, Function, LoopId, NodeId, Op};
 
 const MAX_TESTS: usize = 8;
@@ -29,7 +29,7 @@ struct Plan {
     id: LoopId,
     arrays: Vec<Array>,
     /// The pairs of arrays that the analysis cannot tell apart.
-    doubts: Vec<(usize, usize)>,
+    doubts: Vec<[usize; 2]>,
     /// The trips, times two to the power of `step_log2`, if the loop runs more than once.
     reach: Linear,
     step_log2: u32,
@@ -51,7 +51,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
         }
         let (header, preheader) = (nest.loops[plan.id].header, nest.preheader(plan.id));
         let copy = duplicates.copy(function, &nest.loops[plan.id].blocks);
-        for (own, other) in plan.doubts.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
+        for (own, other) in plan.doubts.iter().flat_map(|&[a, b]| [(a, b), (b, a)]) {
             for &access in &plan.arrays[own].accesses {
                 let restrict = &mut function.graph[copy.value(access)].access.restrict;
                 restrict.based_on |= bits[own];
@@ -59,7 +59,10 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
             }
         }
         choose_version(function, preheader, copy.block(header), &plan);
-        context.done(line, format!("added a version of the loop for when {} pairs of arrays do not overlap", plan.doubts.len()));
+        context.done(
+            line,
+            format!("added a version of the loop for when {} pairs of arrays do not overlap", plan.doubts.len()),
+        );
     }
     duplicates.repair(function)
 }
@@ -78,8 +81,9 @@ fn plan(function: &Function, nest: &Nest, id: LoopId, context: &Context) -> Opti
     let aliases = context.aliases.of(function);
     let is_store = |node: NodeId| matches!(graph[node].op, Op::Store(_));
     let conflicts = |(&a, &b): (&NodeId, &NodeId)| is_store(a) && !is_store(b) && aliases.may_ever_overlap(a, b);
-    let feeds = |from: usize, to: usize| arrays[from].accesses.iter().cartesian_product(&arrays[to].accesses).any(conflicts);
-    let doubts = (0..arrays.len()).tuple_combinations().filter(|&(a, b)| feeds(a, b) || feeds(b, a)).collect_vec();
+    let feeds =
+        |from: usize, to: usize| arrays[from].accesses.iter().cartesian_product(&arrays[to].accesses).any(conflicts);
+    let doubts = (0..arrays.len()).array_combinations().filter(|&[a, b]| feeds(a, b) || feeds(b, a)).collect_vec();
     let wanted = never_skips_bound && step.is_power_of_two() && (1..=MAX_TESTS).contains(&doubts.len());
     wanted.then(|| Plan { id, arrays, doubts, reach, step_log2: step.ilog2() })
 }
@@ -108,7 +112,12 @@ fn arrays(function: &Function, nest: &Nest, id: LoopId, nodes: &[NodeId]) -> Vec
             start = start.plus(&Linear::leaf(graph, first), factor);
         }
         let modest = (stride as i32).unsigned_abs() <= MAX_STRIDE && bytes <= MAX_TRIPS;
-        modest.then(|| Array { accesses: accesses.iter().map(|access| access.0).collect(), start, bytes, stride: stride as i32 })
+        modest.then(|| Array {
+            accesses: accesses.iter().map(|access| access.0).collect(),
+            start,
+            bytes,
+            stride: stride as i32,
+        })
     };
     moving_together.into_iter().filter_map(array).collect()
 }
@@ -121,7 +130,7 @@ fn choose_version(function: &mut Function, preheader: BlockId, apart: BlockId, p
         let strides = builder.with_constant(Op::Add, trips, u32::MAX);
         let mut all = builder.with_constant(Op::LtU, strides, MAX_TRIPS);
         let extents = plan.arrays.iter().map(|array| extent(builder, array, strides)).collect_vec();
-        for (own, other) in plan.doubts.iter().flat_map(|&(a, b)| [(a, b), (b, a)]) {
+        for (own, other) in plan.doubts.iter().flat_map(|&[a, b]| [(a, b), (b, a)]) {
             let gap = builder.binary(Op::Sub, extents[other].0, extents[own].0);
             let clear = builder.binary(Op::GeU, gap, extents[own].1);
             all = builder.binary(Op::And, all, clear);
@@ -129,12 +138,14 @@ fn choose_version(function: &mut Function, preheader: BlockId, apart: BlockId, p
         all
     });
     let safe = function.blocks[preheader].exit.edges()[0].clone();
-    function.blocks[preheader].exit = Exit::Branch { condition, edges: [Edge::new(apart, safe.args.clone()), safe], likely: Some(0) };
+    function.blocks[preheader].exit =
+        Exit::Branch { condition, edges: [Edge::new(apart, safe.args.clone()), safe], likely: Some(0) };
 }
 
 /// The lowest address and the number of bytes that an array spans when it moves `strides` times.
 fn extent(builder: &mut Builder, array: &Array, strides: NodeId) -> (NodeId, NodeId) {
-    let (start, travel) = (array.start.build(builder), builder.with_constant(Op::Mul, strides, array.stride.unsigned_abs()));
+    let (start, travel) =
+        (array.start.build(builder), builder.with_constant(Op::Mul, strides, array.stride.unsigned_abs()));
     let lowest = if array.stride < 0 { builder.binary(Op::Sub, start, travel) } else { start };
     (lowest, builder.with_constant(Op::Add, travel, array.bytes))
 }

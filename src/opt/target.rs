@@ -71,7 +71,10 @@ impl Target {
             shifted_adds,
             width: machine.slots.min(adders).max(1),
             memory_ports,
-            predicates: machine.instructions.values().any(|it| !it.custom && it.does.graph.iter().any(|(_, node)| node.op == Op::Nowhere)),
+            predicates: machine
+                .instructions
+                .values()
+                .any(|it| !it.custom && it.does.graph.iter().any(|(_, node)| node.op == Op::Nowhere)),
             tests_overlap: machine.memory.rtmd,
             branch_penalty: machine.branch_penalty,
             registers: machine.registers.len().saturating_sub(convention.reserved.len() + 3) as u32,

@@ -181,7 +181,12 @@ impl Lowering<'_> {
     }
 
     fn push(&mut self, action: Action) -> Value {
-        self.block.steps.push(Step { action, home: None, bundle: self.block.bundles.len() as u32, route: Route::Cache });
+        self.block.steps.push(Step {
+            action,
+            home: None,
+            bundle: self.block.bundles.len() as u32,
+            route: Route::Cache,
+        });
         Value::Step(self.block.steps.len() as u32 - 1)
     }
 
@@ -326,7 +331,8 @@ impl Lowering<'_> {
 
     /// An access, so that the memory system sees it in its place among the others.
     fn restart_streams(&mut self) -> Value {
-        let step = self.push(Action::Load { base: Value::Const(self.nowhere), offset: 0, width: Width::Word, signed: false });
+        let step =
+            self.push(Action::Load { base: Value::Const(self.nowhere), offset: 0, width: Width::Word, signed: false });
         self.block.steps.last_mut().into_iter().for_each(|step| step.route = Route::Restart);
         step
     }
@@ -395,7 +401,12 @@ impl Lowering<'_> {
             match moves.iter().position(|&(slot, _)| moves.iter().all(|&(_, value)| !is_entry(value, slot))) {
                 Some(index) => {
                     let (slot, value) = moves.remove(index);
-                    self.block.steps.push(Step { action: Action::Copy(value), home: Some(slot), bundle: 0, route: Route::Cache });
+                    self.block.steps.push(Step {
+                        action: Action::Copy(value),
+                        home: Some(slot),
+                        bundle: 0,
+                        route: Route::Cache,
+                    });
                 }
                 None => {
                     let cyclic = Value::Entry(Register(moves[0].0 as u8));

@@ -117,7 +117,8 @@ impl Caches {
         let stall = |tags: &Tags| {
             u64::from(tags.cache.miss_cycles) + self.transfer(tags.cache) * u64::from(self.system.write_buffer + 3)
         };
-        let streaming = self.system.apb.map_or(0, |apb| apb.start_cycles + apb.bytes / self.system.bytes_per_cycle + apb.streams);
+        let streaming =
+            self.system.apb.map_or(0, |apb| apb.start_cycles + apb.bytes / self.system.bytes_per_cycle + apb.streams);
         let reloading = self.system.dam.map_or(0, |dam| dam.miss_cycles);
         self.instructions.iter().chain(&self.data).map(stall).sum::<u64>() + u64::from(streaming + reloading)
     }

@@ -33,7 +33,9 @@ impl Fault {
                 format!("wrote to its own code (address {address:#x})")
             }
             Self::Store(address) => format!("wrote to a constant (address {address:#x})"),
-            Self::Stale(address) => format!("read address {address:#x} from the prefetch buffer, which missed a store to it"),
+            Self::Stale(address) => {
+                format!("read address {address:#x} from the prefetch buffer, which missed a store to it")
+            }
             Self::StackOverflow => format!("overflowed its stack of {} MiB", STACK_BYTES >> 20),
             Self::Illegal => {
                 let word = image.code_at(pc).iter().take(machine.code_alignment() as usize).rev();

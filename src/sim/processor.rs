@@ -193,10 +193,9 @@ impl<'a> Processor<'a> {
         let mut fetched = 0;
         let routine = node.routine.clone();
         let ran = routine.run(slots, memory, |step, address, writes| {
-            if let Some(caches) = caches
-                .as_mut()
-                .filter(|caches| caches.sees_every_access() || caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes)))
-            {
+            if let Some(caches) = caches.as_mut().filter(|caches| {
+                caches.sees_every_access() || caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes))
+            }) {
                 let bundle = node.block.steps[step].bundle as usize;
                 fetch_through(caches, node, &mut fetched, bundle + 1, now);
                 node.access(caches, step, address, now);

@@ -67,10 +67,10 @@ impl Caches {
         match (step.route, self.system.dam, self.system.apb.zip(self.system.data_cache)) {
             (Route::Restart, ..) => self.routes.streams.clear(),
             (Route::Streamed(step), _, Some((apb, cache))) => {
- let (lost, is_stale) = self.stream(span, step, apb, cache, now);
- self.routes.stale = self.routes.stale.or(is_stale.then_some((address, reader)));
- return lost;
-}
+                let (lost, is_stale) = self.stream(span, step, apb, cache, now);
+                self.routes.stale = self.routes.stale.or(is_stale.then_some((address, reader)));
+                return lost;
+            }
             (Route::Ahead(register), Some(dam), _) => {
                 table.retain(|entry| entry.0 != register);
                 table.drain(..(table.len() + 1).saturating_sub(dam.entries as usize));
@@ -78,7 +78,12 @@ impl Caches {
             }
             (Route::Checked(register), Some(dam), _) => {
                 self.counts.dam_checks += 1;
-                if table.iter().position(|&entry| entry == (register, span)).and_then(|index| table.remove(index)).is_some() {
+                if table
+                    .iter()
+                    .position(|&entry| entry == (register, span))
+                    .and_then(|index| table.remove(index))
+                    .is_some()
+                {
                     return 0;
                 }
                 self.counts.dam_misses += 1;
@@ -88,7 +93,9 @@ impl Caches {
                 table.retain(|entry| !entry.1.overlaps(span));
                 let bytes = buffer.map_or(0, |(_, cache)| cache.line_bytes);
                 let lines = self.routes.streams.iter_mut().flatten();
-                lines.filter(|line| span.overlaps(Span { address: line.address, bytes })).for_each(|line| line.written.push(span));
+                lines
+                    .filter(|line| span.overlaps(Span { address: line.address, bytes }))
+                    .for_each(|line| line.written.push(span));
             }
             _ => {}
         }
@@ -100,9 +107,16 @@ impl Caches {
     fn stream(&mut self, span: Span, step: u32, apb: Apb, cache: Cache, now: u64) -> (u64, bool) {
         let depth = (apb.bytes / apb.streams / cache.line_bytes).max(2) as usize;
         let (wanted, transfer) = (span.address & !(cache.line_bytes - 1), self.transfer(cache));
-        let step = if (step as i32).unsigned_abs() < cache.line_bytes { cache.line_bytes.wrapping_mul((step as i32).signum() as u32) } else { step };
+        let step = if (step as i32).unsigned_abs() < cache.line_bytes {
+            cache.line_bytes.wrapping_mul((step as i32).signum() as u32)
+        } else {
+            step
+        };
         let streams = &mut self.routes.streams;
-        let found = streams.iter().enumerate().find_map(|(stream, lines)| Some((stream, lines.iter().position(|line| line.address == wanted)?)));
+        let found = streams
+            .iter()
+            .enumerate()
+            .find_map(|(stream, lines)| Some((stream, lines.iter().position(|line| line.address == wanted)?)));
         self.counts.apb_reads += 1;
         self.counts.apb_starts += u64::from(found.is_none());
         let (stream, index) = found.unwrap_or_else(|| {

@@ -15,7 +15,7 @@ const WATCHED_CYCLES: u64 = 50_000_000;
 impl Loaded {
     /// Watches the start of a run. If the program breaks C's aliasing rules in it, its types are no longer trusted.
     pub fn check_types(&mut self, backend: &Backend, setup: &Setup) -> Result<Evidence> {
-        let disabled = vec![Pass::Pipeline, Pass::Schedule];
+        let disabled = vec![Pass::Pipeline, Pass::Schedule, Pass::Dam, Pass::Apb];
         let options = codegen::Options { disabled, ..Default::default() };
         let assembly = backend.generate(&self.module, &Analysis::new(&self.module, Mode::None), &options)?;
         let executable = object::link(&assembly, backend.machine())?;

@@ -55,6 +55,18 @@ impl Scratch {
         finished.output
     }
 
+    /// What `--stats` says of a run that must succeed.
+    #[track_caller]
+    pub fn stats(&self, arguments: &str) -> serde_json::Value {
+        self.output(&format!("{arguments} --stats stats.json"));
+        serde_json::from_slice(&std::fs::read(self.path("stats.json")).unwrap()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn cycles(&self, arguments: &str) -> u64 {
+        self.stats(arguments)["cycles"].as_u64().unwrap()
+    }
+
     /// Checks that a command fails with a message that holds each of `parts`.
     #[track_caller]
     pub fn refuses(&self, arguments: &str, parts: &[&str]) {

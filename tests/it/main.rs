@@ -1,6 +1,8 @@
 //! Tests that drive opsmith as its users do. They share one binary, since each costs a link.
 
 mod aliasing;
+mod backend;
 mod command;
 mod conformance;
 mod programs;
+mod wide;

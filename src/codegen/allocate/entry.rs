@@ -51,7 +51,7 @@ impl Walk<'_> {
         let header_of = self.loops.headed_by(id);
         match header_of {
             Some(around) => self.keep_for_loop(around, &mut arrivals),
-            None => arrivals.retain(|arrival| self.is_worth_keeping(arrival)),
+            None => arrivals.retain(|arrival| self.is_worth_keeping(id, arrival)),
         }
         arrivals.truncate(
             self.backend.registers.counts(self.routine).0 - WORKING_REGISTERS * usize::from(header_of.is_some()),
@@ -125,8 +125,12 @@ impl Walk<'_> {
             && !register.is_some_and(|register| self.backend.registers.is_saved(register))
     }
 
-    fn is_worth_keeping(&self, arrival: &Arrival) -> bool {
-        let cheap_to_lose = self.is_constant(arrival.value) || self.is_lost_to_call(arrival, arrival.register);
+    /// What the loop around `id` starts with would be restored on its back edge, which is no rarer than any edge here.
+    fn is_worth_keeping(&self, id: BlockId, arrival: &Arrival) -> bool {
+        let header = self.loops.innermost(id).map(|around| &self.entering[self.loops[around].header]);
+        let is_expected = header.is_some_and(|state| state.find(arrival.value).is_some());
+        let cheap_to_lose =
+            self.is_constant(arrival.value) && !is_expected || self.is_lost_to_call(arrival, arrival.register);
         arrival.is_param || arrival.share >= if cheap_to_lose { 0.9 } else { 0.5 }
     }
 
@@ -145,7 +149,7 @@ impl Walk<'_> {
             let register = self.colours.of(arrival.value).or(arrival.register);
             let survives = register.is_some_and(|register| self.backend.registers.is_saved(register));
             if passes_through(arrival) {
-                arrival.share >= 0.5 && (survives || calls < frequency / 20.0)
+                arrival.share >= 0.5 && (survives || calls == 0.0)
             } else {
                 arrival.is_param || !self.is_lost_to_call(arrival, register)
             }

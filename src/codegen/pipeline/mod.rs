@@ -41,7 +41,11 @@ impl Backend {
                 interval: plain.max(lower_bound),
                 lower_bound,
                 bound,
-                stages: 1, copies: 1, streamed: self.routes.count(Op::Streamed, block), advanced: self.routes.count(Op::Ahead, block) };
+                stages: 1,
+                copies: 1,
+                streamed: self.routes.count(Op::Streamed, block),
+                advanced: self.routes.count(Op::Ahead, block),
+            };
             if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
                 (timing.interval, timing.stages, timing.copies) =
                     (schedule.interval, schedule.stages(), schedule.copies);

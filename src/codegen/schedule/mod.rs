@@ -47,8 +47,7 @@ impl Backend {
 
     /// How many cycles `insts`, the last of `block`, take with its exit when they are scheduled by themselves.
     pub(super) fn cycles_in_sequence(&self, insts: &[Inst], block: &Block) -> u32 {
-        let insts: Vec<Inst> =
-            insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+        let insts: Vec<Inst> = insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
         let tasks = self.tasks(&insts);
         list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), None).cycles
     }

@@ -9,7 +9,7 @@ use super::candidates::Action;
 use super::conditions::{Condition, Source};
 use super::rules::{RuleId, base_and_offset};
 use crate::codegen::mir::{
-    Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Order, Place, Routine, Value,
+    Area, Block, Cell, Constant, Edge, Exit, Immediate, Inst, Kind, Order, Place, Routine, Test, Value,
 };
 use crate::codegen::repertoire::Role;
 use crate::codegen::strides::Strides;
@@ -31,6 +31,7 @@ pub(super) struct Lowering<'a> {
     constants: FxHashMap<Constant, Value>,
     /// Where in `insts` this block's values are computed.
     producers: FxHashMap<Value, usize>,
+    last_guard: Option<(NodeId, Test)>,
 }
 
 /// The value of a node that is not a constant.
@@ -61,6 +62,7 @@ pub fn lower(backend: &Backend, module: &Module, selection: &Selection) -> Resul
         high_words,
         constants,
         producers,
+        last_guard: None,
     };
     for node in function.nodes().filter(|&node| graph[node].op == Op::CallHigh) {
         lowering.high_words[graph[node].args[0]] = Some(node);
@@ -116,19 +118,28 @@ impl Lowering<'_> {
     }
 
     fn describe_memory(&self, id: BlockId, block: &mut Block) {
-        let (Selection { function, cfg, loops, .. }, graph, machine) = (self.selection, self.graph, &self.backend.machine);
+        let (Selection { function, cfg, loops, .. }, graph, machine) =
+            (self.selection, self.graph, &self.backend.machine);
         let order = |&(first, second): &(NodeId, NodeId)| {
             let after_store = matches!(graph[first].op, Op::Store(_));
-            let [from, to] = [first, second].map(|node| graph[node].args.first().map(|&address| graph.base_and_offset(address).0));
-            let doubtful = after_store && matches!(graph[second].op, Op::Load { .. }) && !graph[second].access.volatile && from != to;
+            let [from, to] =
+                [first, second].map(|node| graph[node].args.first().map(|&address| graph.base_and_offset(address).0));
+            let doubtful = after_store
+                && matches!(graph[second].op, Op::Load { .. })
+                && !graph[second].access.volatile
+                && from != to;
             Order { first, second, after_store, doubtful, distance: 0 }
         };
         block.order = self.selection.orders[id].iter().map(order).collect();
         let aliases = self.selection.aliases.as_ref().filter(|_| machine.slots > 1);
-        let Some(strides) = aliases.and_then(|aliases| Strides::of(function, id, cfg.predecessors(id), aliases)) else { return };
+        let Some(strides) = aliases.and_then(|aliases| Strides::of(function, id, cfg.predecessors(id), aliases)) else {
+            return;
+        };
         block.order.extend(strides.carried_order());
         // Starting a stream takes too long for an inner loop or a short one, and a call would end it.
-        let pays = loops.depth(id) == 1 && block.repeats() && !function.blocks[id].nodes.iter().any(|&node| graph[node].op.is_fence());
+        let pays = loops.depth(id) == 1
+            && block.repeats()
+            && !function.blocks[id].nodes.iter().any(|&node| graph[node].op.is_fence());
         if let Some((apb, cache)) = machine.memory.apb.zip(machine.memory.data_cache).filter(|_| pays) {
             block.streams = strides.streams(self.module, apb, cache);
         }
@@ -284,7 +295,11 @@ impl Lowering<'_> {
                 + i32::from(reusable && !is_constant(kept))
         };
         let possible = ways.into_iter().filter(|&(skip, ..)| self.backend.control.branch(skip).is_some());
-        let Some((skip, written, kept)) = possible.max_by_key(worth) else { return };
+        // Selections on one condition that skip on the same side can share a branch.
+        let tested = self.graph[node].args[0];
+        let rank = |way: &(Test, _, _)| (self.last_guard == Some((tested, way.0)), worth(way));
+        let Some((skip, written, kept)) = possible.max_by_key(rank) else { return };
+        self.last_guard = Some((tested, skip));
         let repertoire = &self.backend.repertoire;
         let small = self
             .graph

@@ -19,7 +19,6 @@ mod trial;
 use std::borrow::Cow;
 
 use candidates::{Action, Candidates, Choice, Finder};
-pub use cost::Cost;
 use cover::Pick;
 use cranelift_entity::SecondaryMap;
 use expand::Expander;

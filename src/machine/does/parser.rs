@@ -99,7 +99,15 @@ fn functions() -> impl Iterator<Item = Op> {
     let memory = Width::ALL.into_iter().flat_map(|width| {
         [Op::Load { width, signed: false }, Op::Load { width, signed: width != Width::Word }, Op::Store(width)]
     });
-    Op::ARITHMETIC.into_iter().map(|(op, _)| op).chain(memory).chain([Op::Jump, Op::Branch, Op::SystemCall, Op::Ahead, Op::Checked, Op::Streamed, Op::RestartStreams])
+    Op::ARITHMETIC.into_iter().map(|(op, _)| op).chain(memory).chain([
+        Op::Jump,
+        Op::Branch,
+        Op::SystemCall,
+        Op::Ahead,
+        Op::Checked,
+        Op::Streamed,
+        Op::RestartStreams,
+    ])
 }
 
 struct Parser<'a, 'g> {

@@ -197,7 +197,10 @@ impl Emitter<'_, '_> {
     }
 
     fn use_data_cache(&mut self, accesses: &mut Accesses, step: usize, base: Value, offset: u32, writes: bool) {
-        let Some((caches, ..)) = self.caches.filter(|(caches, ..)| caches.data.is_some() || caches.sees_every_access()) else { return };
+        let Some((caches, ..)) = self.caches.filter(|(caches, ..)| caches.data.is_some() || caches.sees_every_access())
+        else {
+            return;
+        };
         let bundle = self.nodes.all[accesses.node].block.steps[step].bundle as usize;
         self.fetch_through(accesses, bundle + 1);
         let base = self.value(base);
