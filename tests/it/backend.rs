@@ -70,7 +70,7 @@ does = "rd = rs1 * rs2 + rs3"
 [instructions.butterfly]
 does = "rd = rs1 + rs2; rd2 = rs1 - rs2"
 [instructions.apart]
-does = "rd = rs1 & 0x12345; rd2 = rs2 | 0x54321"
+does = "rd = rs1 & 0x123; rd2 = rs2 | 0x321"
 "#;
 
 const PROGRAM: &str = "#include <stdio.h>
@@ -79,7 +79,7 @@ volatile unsigned p = 0x9e3779b9, q = 12345, r = 77;
 __attribute__((noinline)) void tree(void) { p = p * q + r; }
 __attribute__((noinline)) void shared(void) { unsigned x = p; p = (x >> 3 ^ ror(x, 18)) ^ ror(x, 7); }
 __attribute__((noinline)) void two(void) { unsigned x = p, y = q; p = x - y; q = y + x; }
-__attribute__((noinline)) void disconnected(void) { unsigned x = p, y = q; q = y | 0x54321; r = x & 0x12345; }
+__attribute__((noinline)) void disconnected(void) { unsigned x = p, y = q; q = y | 0x321; r = x & 0x123; }
 int main(void) { tree(); shared(); two(); disconnected(); printf(\"%x %x %x\\n\", p, q, r); }";
 
 #[test]
