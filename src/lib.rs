@@ -32,6 +32,8 @@ pub mod ise;
 
 pub mod explore;
 
+pub mod report;
+
 pub mod cli;
 
 pub use error::{Error, ErrorKind, Result};

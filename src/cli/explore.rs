@@ -18,6 +18,7 @@ use crate::hardware::{Port, Yosys};
 use crate::ir::Gates;
 use crate::ise::{Budget, Family, Merit, Ports, Space};
 use crate::machine::Machine;
+use crate::report;
 use crate::sim::Setup;
 
 /// The stages that the progress bar counts.
@@ -108,6 +109,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         eprintln!("warning: {} exits with code {}, with and without the extension", failed.name, failed.exit_code);
     }
     exploration.write(&arguments.output)?;
+    report::write_exploration(&exploration, &arguments.output.join(report::PAGE))?;
     super::print(Summary(&exploration, &arguments.output))
 }
 
