@@ -13,8 +13,8 @@ use crate::ir::{Block, Definition, Exit, Function, Line, Module, Op, Symbol, Sym
 
 /// The optimiser makes multiplications where the source has none.
 pub const ALWAYS_NEEDED: [&str; 2] = [Module::START, "__mulsi3"];
-/// The half of `printf` that a program which never passes it a float does without.
-const PRINT_FLOAT: &str = "__print_float";
+/// The parts of `printf` that a program does without, unless it passes a float of so many bits.
+const FLOAT_PRINTERS: [(&str, u32); 2] = [("__print_float", 64), ("__print_long_double", 128)];
 /// The functions that the runtime calls before and after `main`, and the lists that they are made from.
 const CONSTRUCTORS: (&str, &str) = ("__opsmith_constructors", "llvm.global_ctors");
 const DESTRUCTORS: (&str, &str) = ("__opsmith_destructors", "llvm.global_dtors");
@@ -82,7 +82,7 @@ impl<'u> Linker<'u> {
 
     /// Takes the user's definitions first, so that the runtime's units are compiled in few, wide batches.
     fn define_reachable(&mut self) -> Result<()> {
-        let (mut next, mut waiting, mut print_float) = (0, Vec::new(), None);
+        let (mut next, mut waiting, mut printers) = (0, Vec::new(), Vec::new());
         loop {
             while next < self.references.symbols.len() {
                 let id = SymbolId::new(next);
@@ -90,15 +90,18 @@ impl<'u> Linker<'u> {
                 let Reference { name, owner, .. } = &self.references.symbols[id];
                 match owner.or_else(|| self.definers.get(name.as_str()).copied()) {
                     Some(unit) => self.define(id, unit)?,
-                    None if name == PRINT_FLOAT => print_float = Some(id),
+                    None if let Some(&(_, bits)) = FLOAT_PRINTERS.iter().find(|it| it.0 == name) => {
+                        printers.push((id, bits))
+                    }
                     None if name.starts_with(INSTRUCTION_PREFIX) => {}
                     None => waiting.push(id),
                 }
             }
             let Some(library) = self.library else { return Ok(()) };
-            waiting.extend(print_float.take_if(|_| self.references.passes_variadic_float));
+            let needed = printers.extract_if(.., |&mut (_, bits)| bits <= self.references.widest_variadic_float);
+            waiting.extend(needed.map(|(id, _)| id));
             if waiting.is_empty() {
-                print_float.into_iter().for_each(|id| self.define_as_calls(id, &[]));
+                printers.into_iter().for_each(|(id, _)| self.define_as_calls(id, &[]));
                 return Ok(());
             }
             library.prepare(waiting.iter().map(|&id| self.references.symbols[id].name.as_str()))?;

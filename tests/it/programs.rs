@@ -94,7 +94,6 @@ fn what_cannot_run_is_named_with_its_line() {
         ("__asm__(\"nop\");", "inline assembly"),
         ("static volatile int __attribute__((vector_size(16))) v; v *= v;", "vector"),
         ("static jmp_buf place; return setjmp(place);", "`setjmp` is not supported"),
-        ("static volatile long double x; x *= x;", "`long double`"),
         ("void nowhere(void); nowhere();", "`nowhere` is defined neither"),
         ("return unknown;", "undeclared identifier"),
     ] {

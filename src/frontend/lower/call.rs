@@ -69,6 +69,27 @@ impl<'u> Lowering<'_, 'u> {
         self.call_with_words(callee, arguments, results)
     }
 
+    /// Calls a function of the runtime that takes scalars, and returns one of `bits` bits.
+    pub(super) fn call_routine(&mut self, name: &str, operands: &[&Value], bits: u32) -> Value {
+        let length = bits.div_ceil(32);
+        let result_address = self.place_if_wide(length);
+        let mut arguments = Vec::from_iter(result_address);
+        operands.iter().for_each(|operand| arguments.extend(self.passed(&operand.words)));
+        let words = self.routine(name, &arguments, if result_address.is_some() { 0 } else { length });
+        Value::new(result_address.map_or(words, |address| self.load_words(address, length)), bits)
+    }
+
+    fn place_if_wide(&mut self, length: u32) -> Option<NodeId> {
+        (length > MAX_DIRECT_WORDS).then(|| self.slot(4 * length, 16))
+    }
+
+    /// The words of a scalar argument, or the address of a copy of a wide one.
+    fn passed(&mut self, words: &[NodeId]) -> Words {
+        let Some(copy) = self.place_if_wide(words.len() as u32) else { return words.into() };
+        self.store_words(copy, words);
+        smallvec![copy]
+    }
+
     fn call_with_words(&mut self, callee: NodeId, arguments: &[NodeId], results: u32) -> Words {
         let call = self.builder.op(Op::Call, &[&[callee], arguments].concat());
         match results {
@@ -87,7 +108,7 @@ impl<'u> Lowering<'_, 'u> {
                 return self.assembly(template, constraints, *volatile, ty, values);
             }
         };
-        let result_address = (ty.words() > MAX_DIRECT_WORDS).then(|| self.slot(4 * ty.words(), 8));
+        let result_address = self.place_if_wide(ty.words());
         let arguments = self.arguments(result_address, &operation.operands, call, values);
         let words = if matches!(pointer.operand, Operand::Global(SYSTEM_CALL)) && ty.words() == 1 {
             smallvec![self.builder.op(Op::SystemCall, &arguments)]
@@ -105,7 +126,9 @@ impl<'u> Lowering<'_, 'u> {
         for (index, ((Typed { ty, .. }, attributes), value)) in
             operands.iter().zip(&call.arguments).zip(values).enumerate()
         {
-            self.references.passes_variadic_float |= index >= call.fixed && matches!(ty, Type::Float(_));
+            if let (&Type::Float(bits), true) = (ty, index >= call.fixed) {
+                self.references.widest_variadic_float = self.references.widest_variadic_float.max(bits);
+            }
             if is_padded(ty, arguments.len(), index >= call.fixed) {
                 arguments.push(self.builder.constant(0));
             }
@@ -115,9 +138,7 @@ impl<'u> Lowering<'_, 'u> {
                 self.copy(Place::new(copy, align, false), Place::new(value.words[0], align, false), length, false);
                 arguments.push(copy);
             } else if is_passed_by_address(ty) {
-                let copy = self.slot(4 * ty.words(), ty.align());
-                self.store_words(copy, &value.words);
-                arguments.push(copy);
+                arguments.extend(self.passed(&value.words));
             } else {
                 arguments.extend(value.extended_if(&mut self.builder, attributes.extension));
             }

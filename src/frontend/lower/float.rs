@@ -1,4 +1,4 @@
-//! Lowers floating point: `float` to primitives, and `double` to the runtime's routines under libgcc's names.
+//! Lowers floating point: `float` to primitives, and wider ones to the runtime's routines under libgcc's names.
 
 use super::Lowering;
 use super::value::Value;
@@ -18,8 +18,8 @@ fn format_name(bits: u32) -> Result<&'static str> {
     match bits {
         32 => Ok("sf"),
         64 => Ok("df"),
-        16 => Err(Error::unsupported("half-precision arithmetic is not supported").remedy("use `float`")),
-        _ => Err(Error::unsupported("`long double` arithmetic is not supported").remedy("use `double`")),
+        128 => Ok("tf"),
+        _ => Err(Error::unsupported("half-precision arithmetic is not supported").remedy("use `float`")),
     }
 }
 
@@ -33,21 +33,20 @@ fn integer_size(bits: u32) -> Result<(u32, &'static str)> {
 }
 
 impl Lowering<'_, '_> {
-    fn float_routine(&mut self, name: &str, operands: &[&Value], bits: u32) -> Value {
-        let arguments: Vec<NodeId> = operands.iter().flat_map(|value| value.words.iter().copied()).collect();
-        Value::new(self.routine(name, &arguments, bits.div_ceil(32)), bits)
-    }
-
     /// Calls the C library's function for the format of the first operand.
     pub(super) fn math(&mut self, name: &str, operands: &[&Value], bits: u32) -> Result<Value> {
-        let suffix = if format_name(operands[0].bits)? == "sf" { "f" } else { "" };
-        Ok(self.float_routine(&format!("{name}{suffix}"), operands, bits))
+        let suffix = match format_name(operands[0].bits)? {
+            "sf" => "f",
+            "df" => "",
+            _ => "l",
+        };
+        Ok(self.call_routine(&format!("{name}{suffix}"), operands, bits))
     }
 
     pub(super) fn float(&mut self, op: Op, a: &Value, b: &Value) -> Result<Value> {
         Ok(match format_name(a.bits)? {
             "sf" => Value::word(self.builder.binary(op, a.words[0], b.words[0])),
-            _ => self.float_routine(&format!("__{}df3", &op.name()[1..]), &[a, b], 64),
+            format => self.call_routine(&format!("__{}{format}3", &op.name()[1..]), &[a, b], a.bits),
         })
     }
 
@@ -64,16 +63,16 @@ impl Lowering<'_, '_> {
     }
 
     pub(super) fn float_compare(&mut self, predicate: &str, a: &Value, b: &Value) -> Result<NodeId> {
-        format_name(a.bits)?;
+        let format = format_name(a.bits)?;
         let (holds, negated) = match predicate {
             "false" | "true" => (self.builder.constant(0), predicate == "true"),
-            "oeq" | "une" => (self.ordered(FEq, a, b), predicate == "une"),
-            "olt" | "uge" => (self.ordered(FLt, a, b), predicate == "uge"),
-            "ogt" | "ule" => (self.ordered(FLt, b, a), predicate == "ule"),
-            "ole" | "ugt" => (self.ordered(FLe, a, b), predicate == "ugt"),
-            "oge" | "ult" => (self.ordered(FLe, b, a), predicate == "ult"),
+            "oeq" | "une" => (self.ordered(format, FEq, a, b), predicate == "une"),
+            "olt" | "uge" => (self.ordered(format, FLt, a, b), predicate == "uge"),
+            "ogt" | "ule" => (self.ordered(format, FLt, b, a), predicate == "ule"),
+            "ole" | "ugt" => (self.ordered(format, FLe, a, b), predicate == "ugt"),
+            "oge" | "ult" => (self.ordered(format, FLe, b, a), predicate == "ult"),
             "one" | "ueq" => {
-                let (below, above) = (self.ordered(FLt, a, b), self.ordered(FLt, b, a));
+                let (below, above) = (self.ordered(format, FLt, a, b), self.ordered(format, FLt, b, a));
                 (self.builder.binary(Or, below, above), predicate == "ueq")
             }
             "uno" | "ord" => {
@@ -85,11 +84,11 @@ impl Lowering<'_, '_> {
         Ok(self.builder.with_constant(Xor, holds, negated.into()))
     }
 
-    fn ordered(&mut self, op: Op, a: &Value, b: &Value) -> NodeId {
+    fn ordered(&mut self, format: &str, op: Op, a: &Value, b: &Value) -> NodeId {
         if a.bits == 32 {
             return self.builder.binary(op, a.words[0], b.words[0]);
         }
-        let order = self.float_routine(&format!("__{}df2", &op.name()[1..]), &[a, b], 32).words[0];
+        let order = self.call_routine(&format!("__{}{format}2", &op.name()[1..]), &[a, b], 32).words[0];
         self.builder.with_constant(if op == FEq { Eq } else { LtS }, order, u32::from(op == FLe))
     }
 
@@ -134,15 +133,15 @@ impl Lowering<'_, '_> {
     pub(super) fn float_resize(&mut self, a: &Value, bits: u32) -> Result<Value> {
         let (from, to) = (format_name(a.bits)?, format_name(bits)?);
         let verb = if bits > a.bits { "extend" } else { "trunc" };
-        Ok(self.float_routine(&format!("__{verb}{from}{to}2"), &[a], bits))
+        Ok(self.call_routine(&format!("__{verb}{from}{to}2"), &[a], bits))
     }
 
     pub(super) fn float_to_integer(&mut self, a: &Value, bits: u32, extension: Extension) -> Result<Value> {
         let (from, (size, to)) = (format_name(a.bits)?, integer_size(bits)?);
         let converted = match (a.bits, size, extension) {
             (32, 32, _) => Value::word(self.builder.op(if extension == Sign { FToS } else { FToU }, &a.words)),
-            (_, _, Sign) => self.float_routine(&format!("__fix{from}{to}"), &[a], size),
-            (_, _, Zero) => self.float_routine(&format!("__fixuns{from}{to}"), &[a], size),
+            (_, _, Sign) => self.call_routine(&format!("__fix{from}{to}"), &[a], size),
+            (_, _, Zero) => self.call_routine(&format!("__fixuns{from}{to}"), &[a], size),
         };
         Ok(converted.resized(&mut self.builder, bits, extension))
     }
@@ -152,8 +151,8 @@ impl Lowering<'_, '_> {
         let a = a.resized(&mut self.builder, size, extension);
         Ok(match (size, bits, extension) {
             (32, 32, _) => Value::word(self.builder.op(if extension == Sign { SToF } else { UToF }, &a.words)),
-            (_, _, Sign) => self.float_routine(&format!("__float{from}{to}"), &[&a], bits),
-            (_, _, Zero) => self.float_routine(&format!("__floatun{from}{to}"), &[&a], bits),
+            (_, _, Sign) => self.call_routine(&format!("__float{from}{to}"), &[&a], bits),
+            (_, _, Zero) => self.call_routine(&format!("__floatun{from}{to}"), &[&a], bits),
         })
     }
 
@@ -198,7 +197,7 @@ impl Lowering<'_, '_> {
 
     /// Calls a library function that stores a second result of `bits` bits through its last argument.
     fn with_second_result(&mut self, name: &str, a: &Value, bits: u32) -> Result<Value> {
-        let place = self.slot(8, 8);
+        let place = self.slot(16, 16);
         let mut result = self.math(name, &[a, &Value::word(place)], a.bits)?;
         result.words.extend(self.load_words(place, bits / 32));
         Ok(Value::new(result.words, a.bits + bits))

@@ -147,7 +147,23 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// For a test of a narrow `x + offset` against `limit`, a word that passes it alike with no mask. That takes a sum
+    /// which cannot wrap round to the limit, as in the usual test that a character lies in a range.
+    fn unmasked(&mut self, sum: &Value, limit: &Value) -> Option<[NodeId; 2]> {
+        let (x, offset) = self.builder.graph.with_constant(sum.words[0], Add).filter(|_| sum.bits < 32)?;
+        let (modulus, (least, greatest)) = (1i64 << sum.bits, self.builder.graph[x].bits.signed_range());
+        let limit = i64::from(self.builder.graph.as_constant(limit.words[0])?) % modulus;
+        let offset = i64::from(offset) % modulus - modulus;
+        (i64::from(least) + offset > limit - modulus && i64::from(greatest) + offset < modulus)
+            .then(|| [self.builder.with_constant(Add, x, offset as u32), self.builder.constant(limit as u32)])
+    }
+
     pub(super) fn compare(&mut self, op: Op, a: &Value, b: &Value) -> NodeId {
+        if matches!(op, LtU | GeU)
+            && let Some(sides) = self.unmasked(a, b).or_else(|| self.unmasked(b, a).map(|[b, a]| [a, b]))
+        {
+            return self.builder.op(op, &sides);
+        }
         let builder = &mut self.builder;
         let count = |extension| [a, b].iter().filter(|value| value.is_extended(builder, extension)).count();
         // Filling with the sign keeps the unsigned order too.

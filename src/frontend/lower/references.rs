@@ -31,8 +31,8 @@ pub struct References<'u> {
     pub symbols: PrimaryMap<SymbolId, Reference>,
     pub files: IndexSet<PathBuf, FxBuildHasher>,
     pub tags: IndexSet<TypeTag, FxBuildHasher>,
-    /// Whether any call passes a float as a variadic argument.
-    pub passes_variadic_float: bool,
+    /// The bits of the widest float that any call passes as a variadic argument.
+    pub widest_variadic_float: u32,
     sites: usize,
     /// The global symbols, then the private ones of each unit.
     names: FxHashMap<Option<UnitId>, FxHashMap<String, SymbolId>>,

@@ -82,13 +82,13 @@ pub fn add(builder: &mut Builder, x: &[NodeId], y: &[NodeId]) -> Words {
 
 pub fn subtract(builder: &mut Builder, x: &[NodeId], y: &[NodeId]) -> Words {
     let (mut difference, mut borrow) = (Words::new(), builder.constant(0));
-    for (index, (&minuend, &subtrahend)) in x.iter().zip(y).enumerate() {
+    for (&minuend, &subtrahend) in x.iter().zip(y) {
+        // Each borrow comes first, so that the difference can overwrite the minuend.
+        let first = builder.binary(LtU, minuend, subtrahend);
         let partial = builder.binary(Sub, minuend, subtrahend);
+        let second = builder.binary(LtU, partial, borrow);
         difference.push(builder.binary(Sub, partial, borrow));
-        if index + 1 < x.len() {
-            let (first, second) = (builder.binary(LtU, minuend, subtrahend), builder.binary(LtU, partial, borrow));
-            borrow = builder.binary(Or, first, second);
-        }
+        borrow = builder.binary(Or, first, second);
     }
     difference
 }
@@ -98,6 +98,15 @@ pub fn negate_if(builder: &mut Builder, mask: NodeId, x: &[NodeId]) -> Words {
     let mask: Words = smallvec![mask; x.len()];
     let flipped = bitwise(builder, Xor, x, &mask);
     subtract(builder, &flipped, &mask)
+}
+
+/// The word that extends a sign is 0 or -1, so it selects rather than multiplies.
+fn multiply_words(builder: &mut Builder, x: NodeId, y: NodeId) -> NodeId {
+    if [x, y].iter().any(|&word| builder.graph[word].bits.sign_bits == 32) {
+        let selected = builder.binary(And, x, y);
+        return builder.negate(selected);
+    }
+    builder.binary(Mul, x, y)
 }
 
 /// The low half of the product, by long multiplication.
@@ -112,7 +121,7 @@ pub fn multiply(builder: &mut Builder, x: &[NodeId], y: &[NodeId]) -> Words {
     for (row, &multiplier) in y.iter().enumerate() {
         let mut carry = zero;
         for (column, &multiplicand) in (row..x.len()).zip(x) {
-            let mut term: Words = smallvec![builder.binary(Mul, multiplicand, multiplier)];
+            let mut term: Words = smallvec![multiply_words(builder, multiplicand, multiplier)];
             if column + 1 < x.len() {
                 term.push(builder.binary(MulHu, multiplicand, multiplier));
             }

@@ -14,6 +14,11 @@
 int main(void) {
     COMPARISONS(float);
     COMPARISONS(double);
+    COMPARISONS(long double);
+    long double third = hide(1.0L) / 3;
+    CHECK(third == 1.0L / 3 && third * 3 == 1 && third - (double)third == 1.0L / 3 - 1.0 / 3 && (int)(third * -10) == -3);
+    char text[8];
+    CHECK(sprintf(text, "%.2Lf %d", third + hide(1LL), 7) == 6 && text[0] == '1' && text[3] == '3' && text[5] == '7');
     CHECK((int)hide(-2.9f) == -2 && (unsigned)hide(3e9f) == 3000000000u && (signed char)hide(-100.5) == -100);
     CHECK((long long)hide(-1e15) == -1000000000000000 && (unsigned long long)hide(0x1p63f) == 1ull << 63);
     CHECK((float)hide(16777217) == 16777216.0f && (double)hide(4000000000u) == 4e9 && (float)hide((short)-3) == -3);

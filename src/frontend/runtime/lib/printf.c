@@ -106,8 +106,9 @@ static void convert(struct conversion *to, char letter, int size, va_list *argum
         print_integer(to, letter, take_integer(arguments, size, letter == 'd'));
         break;
     case 'a': case 'e': case 'f': case 'g': case 'A': case 'E': case 'F': case 'G':
-        /* A double travels as a 64-bit integer does. */
-        __print_float(to, letter, va_arg(*arguments, uint64_t));
+        /* A double travels as a 64-bit integer does, and a long double by address. */
+        if (size == 8) __print_long_double(to, letter, va_arg(*arguments, const long double *));
+        else __print_float(to, letter, va_arg(*arguments, uint64_t));
         break;
     case 's': print_string(to, va_arg(*arguments, const char *)); break;
     case 'n': store_integer(va_arg(*arguments, void *), size, to->written); break;

@@ -82,7 +82,8 @@ static int scan_float(struct scanner *from, void *place, int size) {
         if (accept(from, base == 16 ? 'p' : 'e')) accept_sign(from), accept_digits(from, 10);
     }
     from->token[from->length] = 0;
-    if (place && size) *(double *)place = strtod(from->token, NULL);
+    if (place && size == 8) *(long double *)place = strtod(from->token, NULL);
+    else if (place && size) *(double *)place = strtod(from->token, NULL);
     else if (place) *(float *)place = strtof(from->token, NULL);
     return 1;
 }

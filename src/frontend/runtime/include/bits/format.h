@@ -20,6 +20,7 @@ void __print_repeated(struct conversion *to, char c, int count);
 /* Pads a field of `length` bytes after `prefix` on the left; returns the spaces due on its right. */
 int __print_field_start(struct conversion *to, const char *prefix, int prefix_length, int length);
 void __print_float(struct conversion *to, char letter, uint64_t bits);
+void __print_long_double(struct conversion *to, char letter, const long double *value);
 
 /* The body of a variadic function that hands the `arguments` after its `format` on. */
 #define FORWARD(call)            \
