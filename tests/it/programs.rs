@@ -71,7 +71,7 @@ fn the_cache_is_used_and_is_never_stale() {
     scratch.write("counting", &format!("#!/bin/sh\necho \"$1\" >> \"$0.log\"\nexec '{}' \"$@\"\n", clang.display()));
     std::fs::set_permissions(scratch.path("counting"), PermissionsExt::from_mode(0o755)).unwrap();
     let calls = || {
-        let mut command = scratch.command("compile main.c -Iinclude --emit asm -o main.s");
+        let mut command = scratch.command("compile main.c -Iinclude -o main.elf");
         command.env("OPSMITH_CLANG", scratch.path("counting")).env("OPSMITH_CACHE", scratch.path("cache"));
         assert_eq!(Finished::of(&mut command).code, Some(0));
         std::fs::read_to_string(scratch.path("counting.log")).unwrap().lines().filter(|it| *it != "--version").count()
