@@ -54,6 +54,7 @@ pub(super) fn describe(
         speedup: outcome.speedup,
         predicted_speedup: study.speedup(predicted),
         area_gates,
+        port_area_gates: Gates(machine.extension_area_by_part().ports.0 - base.extension_area_by_part().ports.0),
         workloads,
         instructions: (0..outcome.ids.len()).map(|place| instruction(study, refined, place)).try_collect()?,
         holdout_speedup: (!holdout.is_empty())
@@ -114,8 +115,8 @@ fn workload(
         speedup: ratio(baseline.cycles, run.cycles),
         weight: 1.0,
         exit_code: run.behaviour.exit_code,
-        before: baseline.figures(),
-        after: run.figures(),
+        before: baseline.figures(base),
+        after: run.figures(machine),
         hot_blocks: hot_blocks.collect(),
     }
 }
@@ -139,7 +140,7 @@ fn instruction(study: &Study, refined: &Refined, place: usize) -> Result<Instruc
         outputs: instruction.does.outputs.len(),
         latency: instruction.latency,
         area_gates: instruction.area,
-        delay_ns: crate::cost::estimate(&instruction.does, &immediate_bits).delay_ns,
+        delay_ns: outcome.machine.cost_alone(&instruction.does, &instruction.immediates, instruction.stages).delay_ns,
         immediate_bits,
         format: format(instruction, &outcome.machine),
         encoding: instruction.bits_text(),

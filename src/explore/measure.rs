@@ -74,6 +74,8 @@ pub struct Measurement {
     executable: Executable,
     profile: Profile,
     uses: BTreeMap<String, Uses>,
+    /// How often each instruction ran, by name: the run may stand for one on a machine with fewer.
+    executions: Vec<(String, u64)>,
 }
 
 impl Measurement {
@@ -89,6 +91,7 @@ impl Measurement {
             breakdown: run.breakdown,
             assembly,
             executable,
+            executions: machine.instructions.iter().map(|(id, it)| (it.name.clone(), run.profile.uses[id])).collect(),
             profile: run.profile,
             uses: BTreeMap::new(),
         };
@@ -139,7 +142,7 @@ impl Measurement {
         all.into_values().collect()
     }
 
-    pub(super) fn figures(&self) -> RunFigures {
+    pub(super) fn figures(&self, machine: &Machine) -> RunFigures {
         let Breakdown { issue, data_hazard, busy_unit, branch, cache_miss } = self.breakdown;
         let causes = [
             ("issue", issue),
@@ -150,7 +153,9 @@ impl Measurement {
         ];
         let breakdown: IndexMap<String, Cycles> =
             causes.into_iter().map(|(cause, cycles)| (cause.to_owned(), Cycles(cycles))).collect();
-        RunFigures { instructions: self.instructions, code_bytes: self.code_bytes, breakdown }
+        let executions = self.executions.iter().filter_map(|(name, count)| Some((machine.find(name)?, *count)));
+        let estimated_energy_nj = machine.energy(self.cycles.0, executions).total_nj().round();
+        RunFigures { instructions: self.instructions, code_bytes: self.code_bytes, estimated_energy_nj, breakdown }
     }
 
     /// A block's function, the bundles of its busiest copy, and the cycles of all its copies.

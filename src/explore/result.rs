@@ -20,6 +20,8 @@ pub struct Exploration {
     pub predicted_speedup: f64,
     /// All that the extension adds: logic, tables, pipeline registers, decoding and register ports.
     pub area_gates: Gates,
+    /// The part of that which is register ports. The rest is the unit that `export` writes.
+    pub port_area_gates: Gates,
     pub workloads: Vec<WorkloadResult>,
     /// The most valuable first.
     pub instructions: Vec<InstructionResult>,
@@ -67,6 +69,8 @@ pub struct RunFigures {
     /// Operations executed.
     pub instructions: u64,
     pub code_bytes: u64,
+    /// From area and activity, for comparisons only.
+    pub estimated_energy_nj: f64,
     /// Where the cycles went, by cause. They add up to the run's cycles.
     pub breakdown: IndexMap<String, Cycles>,
 }
@@ -105,6 +109,7 @@ pub struct InstructionResult {
     pub latency: u32,
     /// On its own, without register ports and with nothing shared.
     pub area_gates: Gates,
+    /// Of the slowest stage of that unit, with its decoder and result gating.
     pub delay_ns: f64,
     /// The width of each immediate.
     pub immediate_bits: Vec<u8>,

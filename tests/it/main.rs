@@ -4,5 +4,6 @@ mod aliasing;
 mod backend;
 mod command;
 mod conformance;
+mod hardware;
 mod programs;
 mod wide;

@@ -13,19 +13,24 @@ const IMMEDIATE: ImmediateField = ImmediateField { bits: 5, signed: false, shift
 pub(super) fn sample(base: &Machine, number: u64) -> Result<Machine> {
     let mut random = Rng::with_seed(number);
     let count = if number % 16 == 15 { 4 } else { 1 };
-    let mut instructions: Vec<CustomInstruction> = (0..count).map(|index| instruction(&mut random, index)).collect();
+    let product = number % 16 == 11;
+    let mut instructions: Vec<_> = (0..count).map(|index| instruction(&mut random, index, product)).collect();
     if number % 8 == 3 {
-        instructions[0].stages =
-            Some(base.latency_of(&instructions[0].does, &[IMMEDIATE.bits]).max(2 + random.u32(..8)));
+        let least = if product { 2 } else { 2 + random.u32(..8) };
+        instructions[0].stages = Some(base.latency_of(&instructions[0].does, &[IMMEDIATE.bits]).max(least));
     }
     base.extended_with(&instructions)
 }
 
-fn instruction(random: &mut Rng, index: u64) -> CustomInstruction {
+/// It starts with a multiplication if `product` is set.
+fn instruction(random: &mut Rng, index: u64, product: bool) -> CustomInstruction {
     let mut graph = Graph::default();
     let mut maker =
         Maker { builder: Builder::new(&mut graph), random, inputs: 0, values: Vec::new(), multiplied: false };
     let mut last = maker.operand();
+    if product {
+        last = maker.product(last);
+    }
     for _ in 0..maker.random.choice([1, 1, 2, 2, 3, 3, 4, 5, 6]).unwrap_or(1) {
         last = maker.step(last);
         maker.values.push(last);
@@ -103,9 +108,16 @@ impl Maker<'_> {
                 let table = self.table();
                 self.builder.op(Op::Lookup(table), &[value])
             }
-            _ if std::mem::replace(&mut self.multiplied, true) => self.binary(&[Op::Add], value),
-            36 | 37 => self.builder.with_constant(Op::Mul, value, self.random.u32(..) >> self.random.u32(..28) | 3),
-            38 => self.binary(&[Op::Mul], value),
+            _ if self.multiplied => self.binary(&[Op::Add], value),
+            _ => self.product(value),
+        }
+    }
+
+    fn product(&mut self, value: NodeId) -> NodeId {
+        self.multiplied = true;
+        match self.random.u8(..4) {
+            0 | 1 => self.builder.with_constant(Op::Mul, value, self.random.u32(..) >> self.random.u32(..28) | 3),
+            2 => self.binary(&[Op::Mul], value),
             _ => {
                 let other = self.operand();
                 let (a, b) = (self.narrowed(value), self.narrowed(other));
