@@ -3,6 +3,7 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::simplify::simplify_flow;
 use super::{Context, linear};
 use crate::ir::{Args, Builder, Cfg, Function, Graph, Loops, NodeId, Op};
 
@@ -38,7 +39,7 @@ pub fn gather_offsets(function: &mut Function, context: &mut Context) -> bool {
         context.done(at.old[at.node].line, "folded a constant part of an index into the access");
         Some(builder.copy(&at.old[at.node], &args))
     });
-    true
+    simplify_flow(function)
 }
 
 fn parts(graph: &Graph, value: NodeId, depth: u32) -> Option<linear::Terms> {
@@ -90,5 +91,5 @@ pub fn share_far_bases(function: &mut Function, context: &mut Context) -> bool {
         context.done(at.old[at.node].line, "moved a large offset into a shared base");
         Some(builder.copy(&at.old[at.node], &args))
     });
-    true
+    simplify_flow(function)
 }

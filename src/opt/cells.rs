@@ -1,6 +1,8 @@
 //! Keeps a memory cell in a register through a loop (Cooper and Lu, "Register Promotion in C Programs"). Its loads go
 //! if no other store can change it; its stores move to the exits if no other load can see it either.
 
+use std::cell::OnceCell;
+
 use indexmap::IndexMap;
 use rustc_hash::FxHashSet;
 
@@ -25,7 +27,7 @@ struct Cell {
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
     let Some(nest) = Nest::of(function) else { return false };
-    let aliases = context.aliases.of(function);
+    let aliases = OnceCell::new();
     let mut plans: Vec<(LoopId, Vec<Cell>)> = Vec::new();
     let mut taken = FxHashSet::default();
     for id in nest.ids().into_iter().rev() {
@@ -63,7 +65,7 @@ fn find(
     function: &Function,
     nest: &Nest,
     id: LoopId,
-    aliases: &Aliases,
+    aliases: &OnceCell<Aliases>,
     taken: &FxHashSet<NodeId>,
     context: &mut Context,
 ) -> Vec<Cell> {
@@ -102,6 +104,7 @@ fn find(
         if !safe || own.iter().any(|&node| graph[node].access.volatile) {
             continue;
         }
+        let aliases = aliases.get_or_init(|| context.aliases.of(function));
         let mut others = accesses.iter().filter(|other| !own.contains(other)).copied();
         let changes = |other: NodeId| is_store(other) && own.iter().any(|&node| aliases.may_change(other, node, false));
         // A store cannot give the cell another type if both are read, each by its own type, before they are written.

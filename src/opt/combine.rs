@@ -3,14 +3,22 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Context;
+use super::simplify::simplify_flow;
 use super::target::Target;
 use crate::ir::Op::*;
 use crate::ir::{Builder, Cfg, Function, Graph, Loops, NodeId, Op, Rewrite};
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
+    let graph = &function.graph;
+    let is_candidate = |node: NodeId| match graph[node].op {
+        Shl | ShrU => graph[graph[node].args[0]].op == And,
+        op => op == Select || op == Mul && graph.as_constant(graph[node].args[1]).is_some(),
+    };
+    if !function.nodes().any(is_candidate) {
+        return false;
+    }
     let uses = function.use_counts();
     let loops = Loops::new(&Cfg::of(function));
-    let mut changed = false;
     function.rebuild(true, |builder, at| {
         let mut site = Site { builder, at, old: at.old, uses: &uses, target: context.target };
         let (value, what) = match at.old[at.node].op {
@@ -20,10 +28,9 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
             _ => return None,
         };
         context.done(at.old[at.node].line, what);
-        changed = true;
         Some(value)
     });
-    changed
+    simplify_flow(function)
 }
 
 /// An operation of the old graph, and the builder of what replaces it.

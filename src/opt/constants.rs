@@ -5,6 +5,7 @@ use itertools::Itertools;
 
 use super::Context;
 use super::program::Program;
+use super::simplify::simplify_flow;
 use crate::error::Result;
 use crate::ir::{Access, Args, Cfg, Data, Definition, Function, NodeId, Op, SymbolId, Width};
 
@@ -115,5 +116,5 @@ pub fn fold(function: &mut Function, context: &mut Context) -> bool {
         context.done(node.line, "folded a load of constant data");
         Some(folded)
     });
-    true
+    simplify_flow(function)
 }

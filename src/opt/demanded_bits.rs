@@ -4,6 +4,7 @@
 use cranelift_entity::SecondaryMap;
 
 use super::Context;
+use super::simplify::simplify_flow;
 use crate::ir::Op::*;
 use crate::ir::{Function, Graph, KnownBits, NodeId, Width};
 
@@ -43,7 +44,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
         context.done(at.old[at.node].line, "removed or narrowed a mask whose other bits are never used");
         Some(constant.map_or(value, |constant| builder.with_constant(at.old[at.node].op, value, constant)))
     });
-    true
+    simplify_flow(function)
 }
 
 /// The value whose low bits `node` extends by their sign, and how many they are.

@@ -4,6 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use super::Context;
+use super::simplify::simplify_flow;
 use crate::ir::Op::*;
 use crate::ir::{Builder, Function, NodeId};
 
@@ -54,7 +55,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
         let whole = builder.binary(Mul, quotient, divisor);
         Some(builder.binary(Sub, dividend, whole))
     });
-    true
+    simplify_flow(function)
 }
 
 fn by_signed_power_of_two(builder: &mut Builder, dividend: NodeId, divisor: i32) -> NodeId {

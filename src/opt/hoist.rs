@@ -1,6 +1,8 @@
 //! Moves invariant operations and loads out of loops, inner loops first. An operation that is as cheap as a reload
 //! moves only while registers are left to hold it.
 
+use std::cell::OnceCell;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::nest::Nest;
@@ -16,7 +18,7 @@ const MAX_MOVED: usize = 48;
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
     let Some(mut nest) = Nest::of(function) else { return false };
-    let aliases = context.aliases.of(function);
+    let aliases = OnceCell::new();
     let runs = frequency::of_blocks(function, Some(&nest));
     let mut changed = false;
     for id in nest.ids() {
@@ -56,7 +58,7 @@ fn invariant_nodes(
     function: &Function,
     nest: &Nest,
     id: LoopId,
-    aliases: &Aliases,
+    aliases: &OnceCell<Aliases>,
     context: &mut Context,
 ) -> Vec<NodeId> {
     let graph = &function.graph;
@@ -78,7 +80,10 @@ fn invariant_nodes(
                 continue;
             }
             if is_load && !graph[node].access.constant {
-                let clobbers = |store: &NodeId| stores.len() > MAX_STORES || aliases.may_ever_overlap(*store, node);
+                let clobbers = |store: &NodeId| {
+                    stores.len() > MAX_STORES
+                        || aliases.get_or_init(|| context.aliases.of(function)).may_ever_overlap(*store, node)
+                };
                 if let Some(writer) = fence.or_else(|| stores.iter().copied().find(clobbers)) {
                     let what = if fence.is_some() { "call" } else { "store" };
                     let place = context.module.describe(graph[writer].line);
@@ -139,16 +144,18 @@ fn worth_a_register(
     roots.dedup();
     let mut spare = nest.spare_registers(function, id, target);
     for root in roots {
-        spare -= 1;
-        if spare < 0 && costs[&root] <= target.cost(Op::LOAD_WORD) {
-            context.missed(graph[root].line, "an invariant stays in the loop: no register is left to hold it");
-            continue;
-        }
-        let mut pending = vec![root];
+        let (mut pending, mut needed) = (vec![root], Vec::new());
         while let Some(node) = pending.pop() {
             if costs.contains_key(&node) && moved.insert(node) {
+                needed.push(node);
                 pending.extend(&graph[node].args);
             }
+        }
+        let own = needed.iter().filter(|&&node| node == root || !target.folds_into_access(graph, node));
+        spare -= 1;
+        if spare < 0 && own.map(|&node| target.cost(graph[node].op)).sum::<u32>() <= target.cost(Op::LOAD_WORD) {
+            context.missed(graph[root].line, "an invariant stays in the loop: no register is left to hold it");
+            needed.iter().for_each(|node| _ = moved.remove(node));
         }
     }
     moved

@@ -19,7 +19,15 @@ struct Known {
 }
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {
-    if !function.nodes().any(|node| matches!(function.graph[node].op, Op::Load { .. })) {
+    // For each address, its loads that are still to come.
+    let mut ahead: SecondaryMap<NodeId, u32> = SecondaryMap::new();
+    let mut seen: SecondaryMap<NodeId, bool> = SecondaryMap::new();
+    let mut repeated = false;
+    for node in function.nodes().map(|node| &function.graph[node]).filter(|node| node.op.access_width().is_some()) {
+        repeated |= std::mem::replace(&mut seen[node.args[0]], true);
+        ahead[node.args[0]] += u32::from(matches!(node.op, Op::Load { .. }));
+    }
+    if !repeated {
         return false;
     }
     let cfg = Cfg::of(function);
@@ -53,9 +61,10 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
                 known.clear();
             }
             let Some(width) = op.access_width() else { continue };
-            let address = replacements.resolve(function.graph[node].args[0]);
+            let address = function.graph[node].args[0];
             let mut cell = Known { access: node, address, width, value: node, stale: false };
             if let Op::Load { signed, .. } = op {
+                ahead[address] -= 1;
                 let is_typed_alike =
                     |cell: &Known| function.graph[cell.access].access.tag == function.graph[node].access.tag;
                 let serves = |cell: &Known| {
@@ -80,7 +89,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
                 known.retain(|earlier| earlier.address != address && !aliases.may_change(node, earlier.access, true));
                 known.iter_mut().for_each(|earlier| earlier.stale = true);
             }
-            known.extend((!volatile).then_some(cell));
+            known.extend((!volatile && ahead[address] > 0).then_some(cell));
             known.drain(..known.len().saturating_sub(window));
         }
         at_end[block] = Some(known);

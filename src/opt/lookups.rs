@@ -4,6 +4,7 @@ use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
 use super::linear::Linear;
+use super::simplify::simplify_flow;
 use super::{Context, constants, objects};
 use crate::ir::{Function, Graph, NodeId, Op, Table};
 
@@ -35,7 +36,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
         let index = index.build(builder);
         Some(builder.op(Op::Lookup(table), &[index]))
     });
-    true
+    simplify_flow(function)
 }
 
 fn as_lookup(graph: &Graph, load: NodeId, tables: &mut Tables, context: &mut Context) -> Option<(Table, Linear)> {

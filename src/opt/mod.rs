@@ -76,6 +76,7 @@ const LIGHTEN: Passes = &[
 ];
 
 const STEP: Passes = &[
+    (Pass::Scalars, scalars::explain),
     (Pass::Loads, loads::run),
     (Pass::Rtmd, overlap_tests::run),
     (Pass::Cells, cells::run),
@@ -95,10 +96,10 @@ const FINISH: Passes = &[
     (Pass::Lookups, lookups::run),
     (Pass::DemandedBits, demanded_bits::run),
     (Pass::Combine, combine::run),
-    (Pass::Reassociate, reassociate::run),
     (Pass::Addresses, addresses::share_far_bases),
     (Pass::Hoist, hoist::run),
     (Pass::Lanes, merge::lanes),
+    (Pass::Reassociate, reassociate::run),
     (Pass::Branches, branches::run),
     (Pass::Sink, sink::run),
 ];

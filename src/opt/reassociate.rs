@@ -7,7 +7,7 @@ use std::collections::BinaryHeap;
 
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 
 use super::Context;
 use super::target::Target;
@@ -125,20 +125,38 @@ fn flatten(
     operands
 }
 
-/// The values that `value` is closely made from, each with whether that is by moving its bits or by logic.
-fn sources(graph: &Graph, mut value: NodeId) -> SmallVec<[(NodeId, bool); 2]> {
+/// What operands of a chain can have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Source {
+    /// They move, mask or look up its bits.
+    Bits(NodeId),
+    Logic(NodeId),
+    /// They are lanes of the same arithmetic on two words.
+    Lanes([NodeId; 2]),
+}
+
+fn sources(graph: &Graph, value: NodeId) -> SmallVec<[Source; 2]> {
     let unary = |node: NodeId| match (graph[node].op, graph[node].args.as_slice()) {
         (Op::Shl | Op::ShrU | Op::ShrS | Op::Rotr | Op::And, &[x, y]) => graph.as_constant(y).map(|_| x),
         (Op::Lookup(_), &[index]) => Some(index),
         _ => None,
     };
-    if unary(value).is_some() {
-        value = std::iter::successors(Some(value), |&node| unary(node)).take(4).last().unwrap_or(value);
-        return [(value, true)].into_iter().collect();
+    let whole = |part: NodeId| std::iter::successors(unary(part), |&node| unary(node)).take(3).last();
+    if let Some(whole) = whole(value) {
+        return smallvec![Source::Bits(whole)];
     }
-    let plain = |&arg: &NodeId| (graph.with_constant(arg, Op::Xor).map_or(arg, |(value, _)| value), false);
-    let logic = graph[value].args.iter().filter(|_| matches!(graph[value].op, Op::And | Op::Or));
-    logic.filter(|&&arg| graph.as_constant(arg).is_none()).map(plain).collect()
+    match (graph[value].op, graph[value].args.as_slice()) {
+        (Op::And | Op::Or, &[a, b]) => {
+            let plain = |arg: NodeId| Source::Logic(graph.with_constant(arg, Op::Xor).map_or(arg, |(value, _)| value));
+            [a, b].into_iter().filter(|&arg| graph.as_constant(arg).is_none()).map(plain).collect()
+        }
+        (Op::Abs, &[inner]) => sources(graph, inner),
+        (Op::Mul, &[a, b]) if a == b && graph[a].op == Op::Sub => sources(graph, a),
+        (Op::Mul | Op::Sub, &[a, b]) => {
+            whole(a).zip(whole(b)).map(|(a, b)| Source::Lanes([a.min(b), a.max(b)])).into_iter().collect()
+        }
+        _ => SmallVec::new(),
+    }
 }
 
 /// Builds chains, and notes where in the block each new operation goes.
@@ -155,7 +173,7 @@ impl Chains<'_> {
         let (invariants, varying): (Vec<Operand>, Vec<Operand>) =
             operands.into_iter().partition(|operand| operand.depth < depth);
         let mut groups: Vec<Vec<Operand>> = Vec::new();
-        let mut by_source: FxHashMap<(NodeId, bool), usize> = FxHashMap::default();
+        let mut by_source: FxHashMap<Source, usize> = FxHashMap::default();
         for operand in varying {
             let sources = sources(self.graph, operand.value);
             // Operands that the program uses far apart would have to be kept until the last of them.

@@ -65,6 +65,17 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
     true
 }
 
+/// Remarks on the objects that unrolling has left with a variable index.
+pub fn explain(function: &mut Function, context: &mut Context) -> bool {
+    let graph = &function.graph;
+    for node in function.nodes().filter(|&node| graph[node].op == Op::Add && place(graph, node).is_none()) {
+        if graph[node].args.iter().any(|&arg| place(graph, arg).is_some()) {
+            context.missed(graph[node].line, "a local array stays in memory: its index is not a constant");
+        }
+    }
+    false
+}
+
 fn place(graph: &Graph, address: NodeId) -> Option<(SlotId, u32)> {
     let (base, offset) = graph.base_and_offset(address);
     if let Op::Slot(slot) = graph[base].op { Some((slot, offset)) } else { None }
@@ -92,7 +103,7 @@ fn carried_through_loops(function: &Function) -> SecondaryMap<SlotId, bool> {
 }
 
 /// For each object that can be replaced, the offsets at which its pieces start or end, in order.
-fn piece_edges(function: &Function, context: &mut Context) -> SecondaryMap<SlotId, Vec<u32>> {
+fn piece_edges(function: &Function, context: &Context) -> SecondaryMap<SlotId, Vec<u32>> {
     let graph = &function.graph;
     let mut edges: SecondaryMap<SlotId, Vec<u32>> = SecondaryMap::new();
     let mut escapes: SecondaryMap<SlotId, bool> = SecondaryMap::new();
@@ -104,9 +115,6 @@ fn piece_edges(function: &Function, context: &mut Context) -> SecondaryMap<SlotI
                     edges[slot].extend([offset, offset + width.bytes()]);
                 }
                 _ => escapes[slot] = true,
-            }
-            if graph[node].op == Op::Add {
-                context.missed(graph[node].line, "a local array stays in memory: its index is not a constant");
             }
         }
     }

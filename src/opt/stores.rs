@@ -1,5 +1,9 @@
 //! Removes stores that a later one in the block overwrites before anything can read them.
 
+use std::cell::LazyCell;
+
+use rustc_hash::FxHashSet;
+
 use super::Context;
 use crate::ir::{Function, NodeId, Op};
 
@@ -11,7 +15,7 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
     if function.nodes().filter(|&node| matches!(graph[node].op, Op::Store(_))).nth(1).is_none() {
         return false;
     }
-    let aliases = context.aliases.of(function);
+    let aliases = LazyCell::new(|| context.aliases.of(function));
     let span = |node: NodeId| {
         let (base, offset) = graph.base_and_offset(graph[node].args[0]);
         (base, offset, graph[node].op.access_width().map_or(0, |width| width.bytes()))
@@ -28,25 +32,23 @@ pub fn run(function: &mut Function, context: &mut Context) -> bool {
             later().take(distance).all(|other| is_store(other) || !aliases.may_overlap(store, other))
         })
     };
-    let mut changed = false;
-    for block in function.blocks.values_mut() {
+    let mut dead = FxHashSet::default();
+    for block in function.blocks.values() {
         // The accesses after the current one, nearest last.
         let mut later: Vec<NodeId> = Vec::new();
-        block.nodes.reverse();
-        block.nodes.retain(|&node| {
+        for &node in block.nodes.iter().rev() {
             match graph[node].op {
                 op if op.is_fence() || graph[node].access.volatile => later.clear(),
-                Op::Store(_) if is_overwritten(node, &later) => {
-                    context.done(graph[node].line, "removed a store that is overwritten before it is read");
-                    changed = true;
-                    return false;
-                }
+                Op::Store(_) if is_overwritten(node, &later) => _ = dead.insert(node),
                 Op::Store(_) | Op::Load { .. } => later.push(node),
                 _ => {}
             }
-            true
-        });
-        block.nodes.reverse();
+        }
     }
-    changed
+    for block in function.blocks.values_mut() {
+        for store in block.nodes.extract_if(.., |node| dead.contains(node)) {
+            context.done(function.graph[store].line, "removed a store that is overwritten before it is read");
+        }
+    }
+    !dead.is_empty()
 }

@@ -289,6 +289,16 @@ impl<'a> Finder<'a> {
         let (op, args) = (graph[node].op, &graph[node].args);
         let whole = |price: u32, action: Action| self.choice(price, &[], args.iter().copied(), action);
         let alone = choices.iter().any(|choice| choice.interior.is_empty());
+        // The loads of all the fields of a word together replace the word's own.
+        if let Some(field) = super::fields::field(graph, node).filter(|_| self.backend.machine.slots == 1)
+            && let Some(count) = field.load.access_width().map(|width| 4 / width.bytes())
+            && self.use_counts[field.word] == count
+            && self.contains(field.word)
+            && self.backend.rules.has(field.load)
+        {
+            let choice = self.choice(SLOT - SLOT / count, &[], [field.word], Action::Expand);
+            choices.push(Choice { interior: self.sites(Some(args[0]).filter(|&inner| inner != field.word)), ..choice });
+        }
         match op {
             _ if !op.is_pure() && op.access_width().is_none() => choices.push(whole(SLOT, Action::Builtin)),
             Op::Select if !alone => {

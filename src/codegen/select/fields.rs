@@ -1,7 +1,7 @@
 //! Loads by itself each byte or halfword of a loaded word that the cover would extract with shifts and masks.
 
 use cranelift_entity::SecondaryMap;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Selection;
 use super::candidates::Action;
@@ -10,13 +10,13 @@ use crate::ir::{Access, Graph, NodeId, Op, Width};
 
 /// A narrow load that gives the same value as an extraction.
 #[derive(Clone, Copy)]
-struct Field {
-    word: NodeId,
+pub struct Field {
+    pub word: NodeId,
     offset: u32,
-    load: Op,
+    pub load: Op,
 }
 
-fn field(graph: &Graph, node: NodeId) -> Option<Field> {
+pub fn field(graph: &Graph, node: NodeId) -> Option<Field> {
     let inner = |value: NodeId, op: Op| graph.with_constant(value, op).unwrap_or((value, 0));
     let &[operand, constant] = graph[node].args.as_slice() else { return None };
     let constant = graph.as_constant(constant)?;
@@ -35,7 +35,8 @@ fn field(graph: &Graph, node: NodeId) -> Option<Field> {
 }
 
 impl Backend {
-    /// Returns whether the function changed, and so needs covering again.
+    /// Returns whether the function changed, and so needs covering again. A machine that issues one operation at a time
+    /// always gains; a wider one does unless its memory ports are the bottleneck.
     pub(super) fn load_fields(&self, selection: &mut Selection) -> bool {
         let graph = &selection.function.graph;
         let mut split: SecondaryMap<NodeId, Vec<(NodeId, Field)>> = SecondaryMap::new();
@@ -46,6 +47,7 @@ impl Backend {
             };
             let mut words: FxHashMap<NodeId, Vec<(NodeId, Field)>> = FxHashMap::default();
             let (mut accesses, mut ports) = (0, 1);
+            let mut chosen = FxHashSet::default();
             for (node, instruction) in
                 steps.iter().filter_map(|step| Some((step.node?, instruction(&step.choice.action))))
             {
@@ -53,6 +55,10 @@ impl Backend {
                     (accesses, ports) = (accesses + 1, self.machine.units[load.unit].count as usize);
                     words.extend((graph[node].op == Op::LOAD_WORD).then_some((node, Vec::new())));
                 } else if let Some(field) = field(graph, node).filter(|field| self.rules.has(field.load)) {
+                    if instruction.is_none() {
+                        chosen.insert(field.word);
+                        words.entry(field.word).or_default();
+                    }
                     words.entry(field.word).and_modify(|fields| fields.push((node, field)));
                 }
             }
@@ -60,11 +66,13 @@ impl Backend {
             let is_direct = |&&(node, field): &&(NodeId, Field)| graph[node].args[0] == field.word;
             words.retain(|&word, fields| {
                 let whole = selection.reads[word] as usize > fields.len();
-                fields.len() > if whole { 2 * fields.iter().filter(is_direct).count() } else { 0 }
+                chosen.contains(&word)
+                    || fields.len() > if whole { 2 * fields.iter().filter(is_direct).count() } else { 0 }
             });
             let added: usize = words.values().map(|fields| fields.len() - 1).sum();
             let cycles = |steps: usize, accesses: usize| (steps * ports).max(accesses * self.machine.slots as usize);
-            if cycles(steps.len() - added, accesses + added) <= cycles(steps.len(), accesses) {
+            if self.machine.slots == 1 || cycles(steps.len() - added, accesses + added) <= cycles(steps.len(), accesses)
+            {
                 words.into_iter().for_each(|(word, fields)| split[word] = fields);
             }
         }

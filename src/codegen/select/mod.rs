@@ -92,9 +92,9 @@ impl Backend {
         let (steps, aliases, orders, reads) = Default::default();
         let mut selection = Selection { function: Cow::Borrowed(function), cfg, loops, steps, aliases, orders, reads };
         let mut stuck = Op::Param;
-        for round in 0..MAX_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             self.cover_blocks(&mut selection, setting);
-            if round == 0 && self.load_fields(&mut selection) {
+            if self.load_fields(&mut selection) {
                 continue;
             }
             let Some(missing) = selection.missing().next() else { return Ok(selection) };

@@ -114,6 +114,8 @@ impl Body {
                     known.insert(node);
                     body.folded +=
                         if linear::parts(graph, node).is_none() && op.negated().is_none() { share * cost } else { 0.0 };
+                } else if op == Op::Select && known.contains(&graph[node].args[0]) {
+                    body.folded += share * cost;
                 } else if address.is_some_and(is_local) {
                     body.folded += share * cost;
                     body.residue += cost / 2.0;

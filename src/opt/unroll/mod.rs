@@ -18,6 +18,9 @@ use crate::ir::{BlockId, Function, LoopId, SymbolId};
 /// How many levels of a nest can vanish.
 const MAX_LEVELS: usize = 4;
 
+/// The fewest cycles that each added operation must save in the whole run.
+const MIN_RETURN: f32 = 32.0;
+
 /// Unrolls loops fully, and applies `then` to each function that changed.
 pub fn fully(program: &mut Program, calls: &Calls, then: &[(Pass, FunctionPass)]) -> Result<()> {
     let mut open = SecondaryMap::with_default(true);
@@ -52,7 +55,7 @@ fn round(
     then: &[(Pass, FunctionPass)],
 ) -> Result<SecondaryMap<SymbolId, bool>> {
     let mut changed = SecondaryMap::new();
-    if !program.is_on(Pass::Unroll) {
+    if !program.is_on(Pass::Unroll) || !program.module.symbols.keys().any(|id| open[id]) {
         return Ok(changed);
     }
     let found = program.map(|function, context| {
@@ -92,7 +95,16 @@ fn candidates(function: &mut Function, context: &mut Context, calls: &Calls, pla
     for (id, inner) in nest.loops.iter().filter(|(_, inner)| inner.is_innermost) {
         let body = estimate::Body::of(function, &nest, id, &runs, context);
         match planner(function, &nest, id, &body, context) {
-            Ok(plans) => {
+            Ok(mut plans) => {
+                // What a loop that is entered once saves in all is known, if its count is.
+                let trips = nest.counter(function, id).and_then(|counter| counter.trips(function));
+                if let Some(trips) = trips.filter(|_| !calls.repeated[context.symbol] && inner.depth == 1) {
+                    plans.retain(|plan| trips as f32 * plan.gain > MIN_RETURN * plan.growth as f32);
+                }
+                if plans.is_empty() {
+                    context.missed(nest.line(function, id), "the loop is not unrolled: it runs once, and is short");
+                    continue;
+                }
                 let runs = calls.runs[context.symbol] * runs[inner.header];
                 found.push(Candidate { function: context.symbol, header: inner.header, runs, plans });
             }
