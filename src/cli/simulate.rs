@@ -1,5 +1,6 @@
 //! `opsmith simulate`, and the options and the printing that it shares with `run`.
 
+use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -19,7 +20,7 @@ pub struct Arguments {
     /// Count only the time from each call of this function until it returns
     #[arg(long, value_name = "FUNCTION")]
     region: Option<String>,
-    /// The folder that the program may read and write files in [default: none]
+    /// The folder that the program may read and write files in [default: that of the ELF file]
     #[arg(long, value_name = "DIR")]
     folder: Option<PathBuf>,
     /// Stop a program that is still running after so many cycles
@@ -53,6 +54,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { elf, machine, region, folder, max_cycles, watch, arguments } = arguments;
     let machine = Machine::load(&machine)?;
     let (trace, engine) = (watch.trace, watch.engine);
+    let folder = folder.or_else(|| elf.parent().map(PathBuf::from));
     let setup = Setup { arguments, streams: Streams::Inherited, folder, max_cycles, region, trace, engine };
     let outcome = sim::simulate(&text::read_bytes(&elf)?, &machine, &setup);
     watch
@@ -68,7 +70,8 @@ impl Watch {
             );
         }
         if self.profile {
-            print_profile(outcome);
+            // A reader that has gone away is no error.
+            let _ = std::io::stderr().write_all(profile_text(outcome).as_bytes());
         }
         if let Some(path) = &self.stats {
             text::write(path, format!("{:#}\n", outcome.stats()))?;
@@ -77,18 +80,23 @@ impl Watch {
     }
 }
 
-fn print_profile(outcome: &Outcome) {
+fn profile_text(outcome: &Outcome) -> String {
     const FUNCTIONS: usize = 20;
-    let row = |cycles: u64, what: &str| {
-        eprintln!("{cycles:>14} {:>6.1}%  {what}", 100.0 * cycles as f64 / outcome.cycles.0.max(1) as f64)
+    let Outcome { cycles, instructions, breakdown, profile, .. } = outcome;
+    let row = |(part, what): (u64, &str)| {
+        format!("{part:>14} {:>6.1}%  {what}\n", 100.0 * part as f64 / cycles.0.max(1) as f64)
     };
-    let causes = outcome.breakdown;
-    eprintln!("{} cycles, {} instructions\n\nby cause", outcome.cycles, outcome.instructions);
-    row(causes.issue, "issue");
-    row(causes.data_hazard, "data hazard");
-    row(causes.busy_unit, "busy unit");
-    row(causes.branch, "branch");
-    row(causes.cache_miss, "cache miss");
-    eprintln!("\nby function");
-    outcome.profile.functions.iter().take(FUNCTIONS).for_each(|function| row(function.cycles.0, &function.name));
+    let causes = [
+        (breakdown.issue, "issue"),
+        (breakdown.data_hazard, "data hazard"),
+        (breakdown.busy_unit, "busy unit"),
+        (breakdown.branch, "branch"),
+        (breakdown.cache_miss, "cache miss"),
+    ];
+    let functions: String =
+        profile.functions.iter().take(FUNCTIONS).map(|function| row((function.cycles.0, &function.name))).collect();
+    format!(
+        "{cycles} cycles, {instructions} instructions\n\nby cause\n{}\nby function\n{functions}",
+        causes.map(row).concat()
+    )
 }

@@ -13,19 +13,23 @@ pub enum Width {
 impl Width {
     pub const ALL: [Self; 3] = [Self::Byte, Self::Half, Self::Word];
 
+    #[inline]
     pub fn bytes(self) -> u32 {
         1 << self as u32
     }
 
+    #[inline]
     pub fn bits(self) -> u32 {
         8 * self.bytes()
     }
 
+    #[inline]
     pub fn mask(self) -> u32 {
         u32::MAX >> (32 - self.bits())
     }
 
     /// Extends the low bits of `value` to a word.
+    #[inline]
     pub fn extend(self, value: u32, signed: bool) -> u32 {
         let unused = 32 - self.bits();
         if signed { ((value << unused) as i32 >> unused) as u32 } else { value & self.mask() }

@@ -116,6 +116,7 @@ impl Document {
             Some(_) => return Err(at(self, "extends", Error::input("`extends` must be a name or a path in quotes"))),
             None => mark_as_base(&mut table),
         }
+        keep_clock_overhead(&self.merged, &mut table);
         self.merged.remove("name");
         self.unbundled.remove("name");
         if bundled {
@@ -192,6 +193,16 @@ fn mark_as_base(file: &mut Table) {
     let instructions = file.get_mut("instructions").and_then(Value::as_table_mut).into_iter().flatten();
     for instruction in instructions.filter_map(|(_, value)| value.as_table_mut()) {
         instruction.entry("custom").or_insert(false.into());
+    }
+}
+
+/// A file that changes only the period leaves as much of it to registers and bypasses as its base does.
+fn keep_clock_overhead(base: &Table, file: &mut Table) {
+    let time = |table: &Table, key: &str| table.get(key)?.clone().try_into::<f64>().ok();
+    if let (Some(period), Some(logic), Some(new)) =
+        (time(base, "clock_ns"), time(base, "logic_ns"), time(file, "clock_ns"))
+    {
+        file.entry("logic_ns").or_insert((((new - period + logic) * 1e6).round() / 1e6).into());
     }
 }
 

@@ -66,6 +66,3 @@ impl Machine {
         Ok(machine)
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -1,6 +1,6 @@
 //! The ways in which a program can go wrong, and how each is told to the user.
 
-use super::memory::{Memory, STACK_BYTES};
+use super::memory::STACK_BYTES;
 use crate::error::Error;
 use crate::machine::{Machine, Register};
 use crate::object::Image;
@@ -21,12 +21,14 @@ pub(super) enum Fault {
 
 impl Fault {
     /// The error for this fault of the bundle at `pc`.
-    pub fn error(self, pc: u32, image: &Image, memory: &Memory, machine: &Machine) -> Error {
+    pub fn error(self, pc: u32, image: &Image, machine: &Machine) -> Error {
         let cause = match self {
             Self::Load(address @ ..NULL_PAGE) => format!("read through a null pointer (address {address:#x})"),
             Self::Store(address @ ..NULL_PAGE) => format!("wrote through a null pointer (address {address:#x})"),
             Self::Load(address) => format!("read address {address:#x}, which is outside its memory"),
-            Self::Store(address) if memory.bytes(address, 1).is_none() => {
+            Self::Store(address)
+                if !image.segments.iter().any(|segment| address.wrapping_sub(segment.address) < segment.size) =>
+            {
                 format!("wrote address {address:#x}, which is outside its memory")
             }
             Self::Store(address) if image.function_at(address).is_some() => {

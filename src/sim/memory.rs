@@ -87,9 +87,8 @@ impl Memory {
         if !self.readable.contains(address) {
             return None;
         }
-        let (offset, mut word) = ((address - self.readable.start) as usize, [0; 4]);
-        word[..width.bytes() as usize].copy_from_slice(&self.map[offset..offset + width.bytes() as usize]);
-        Some(width.extend(u32::from_le_bytes(word), signed))
+        let word = self.map[(address - self.readable.start) as usize..].first_chunk()?;
+        Some(width.extend(u32::from_le_bytes(*word), signed))
     }
 
     #[inline(always)]
@@ -97,8 +96,12 @@ impl Memory {
         if !self.writable.contains(address) {
             return None;
         }
-        let (offset, length) = ((address - self.readable.start) as usize, width.bytes() as usize);
-        self.map[offset..offset + length].copy_from_slice(&value.to_le_bytes()[..length]);
+        let place = &mut self.map[(address - self.readable.start) as usize..];
+        match width {
+            Width::Byte => place[0] = value as u8,
+            Width::Half => *place.first_chunk_mut()? = (value as u16).to_le_bytes(),
+            Width::Word => *place.first_chunk_mut()? = value.to_le_bytes(),
+        }
         Some(())
     }
 

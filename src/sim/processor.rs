@@ -9,7 +9,7 @@ use super::interpreter::{Ending, Slots};
 use super::memory::Memory;
 use super::nodes::{Node, NodeId, Nodes, Situation};
 use super::region::Region;
-use super::system::{READ, Reply, System};
+use super::system::{BROKEN_PIPE_EXIT, READ, Reply, System};
 use super::trace::Trace;
 use super::translator::{Stop, Translator};
 use super::{Outcome, Profile, Setup};
@@ -80,6 +80,9 @@ impl<'a> Processor<'a> {
         let mut node =
             start.ok_or_else(|| Error::input(format!("the entry point {:#x} is not in the code", self.image.entry)))?;
         loop {
+            if self.trace.as_ref().is_some_and(|trace| trace.is_unread) {
+                return Ok(BROKEN_PIPE_EXIT);
+            }
             if self.nodes.all.len() > MAX_NODES {
                 node = self.forget_nodes(node);
             }
@@ -130,7 +133,7 @@ impl<'a> Processor<'a> {
             }
 
             let ran = if OBSERVED {
-                self.run_observed(id)?
+                self.run_observed(id)
             } else {
                 self.nodes.all[id].routine.run(&mut self.slots, &mut self.memory, |_, _, _| {})
             };
@@ -182,11 +185,11 @@ impl<'a> Processor<'a> {
 
     #[cold]
     fn fault(&self, fault: Fault, pc: u32) -> Error {
-        fault.error(pc, self.image, &self.memory, self.machine)
+        fault.error(pc, self.image, self.machine)
     }
 
     /// Runs a node's steps past the caches, the trace and the watch on aliases.
-    fn run_observed(&mut self, id: NodeId) -> Result<Result<(), (usize, Fault)>> {
+    fn run_observed(&mut self, id: NodeId) -> Result<(), (usize, Fault)> {
         let Self { nodes, caches, trace, watch, slots, memory, now, .. } = self;
         let node = &mut nodes.all[id];
         watch.iter_mut().for_each(|watch| watch.enter(&node.block));
@@ -210,10 +213,10 @@ impl<'a> Processor<'a> {
         }
         match trace {
             Some(trace) if node.entry.outside => trace.stores.clear(),
-            Some(trace) => trace.bundle(node, *now, slots, memory).map_err(|cause| Error::io("the trace", cause))?,
+            Some(trace) => trace.bundle(node, *now, slots, memory),
             None => {}
         }
-        Ok(ran)
+        ran
     }
 
     fn system_call(&mut self, id: NodeId) -> Result<Flow> {
@@ -225,7 +228,7 @@ impl<'a> Processor<'a> {
         if self.system.calls > (self.setup.max_cycles / CYCLES_PER_SYSTEM_CALL).max(1 << 20) {
             return Err(fault::endless(pc, format!("{} system calls", self.system.calls), self.image));
         }
-        self.trace.as_mut().map_or(Ok(()), Trace::flush).map_err(|cause| Error::io("the trace", cause))?;
+        self.trace.iter_mut().for_each(Trace::flush);
         let words = std::array::from_fn(|index| self.slots[usize::from(SYSTEM_CALL_SLOTS) + index]);
         match self.system.call(words, &mut self.memory, self.now)? {
             Reply::Exit(code) => Ok(Flow::Exit(code)),

@@ -22,7 +22,7 @@ const CLOCK_GETTIME64: u32 = 403;
 /// The clock whose seconds are cycles.
 const CYCLE_CLOCK: u32 = 0x6f70;
 /// The exit code of a process that SIGPIPE has ended.
-const BROKEN_PIPE_EXIT: u8 = 141;
+pub(super) const BROKEN_PIPE_EXIT: u8 = 141;
 const MAX_PATH_BYTES: u32 = 4096;
 const MAX_VECTORS: u32 = 1024;
 const MAX_CAPTURED_BYTES: usize = 64 << 20;

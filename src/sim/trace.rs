@@ -17,15 +17,21 @@ pub(super) struct Trace<'a> {
     machine: &'a Machine,
     /// The step and the address of each store of the bundle that is running.
     pub stores: Vec<(usize, u32)>,
+    /// Whether its reader has gone away, as `head` does.
+    pub is_unread: bool,
 }
 
 impl<'a> Trace<'a> {
     pub fn new(image: &'a Image, machine: &'a Machine) -> Self {
-        Self { out: BufWriter::new(std::io::stderr()), image, machine, stores: Vec::new() }
+        Self { out: BufWriter::new(std::io::stderr()), image, machine, stores: Vec::new(), is_unread: false }
     }
 
-    /// Prints the one bundle of `node`, which started at `cycle` and has run. Fails if nobody reads the trace any more.
-    pub fn bundle(&mut self, node: &Node, cycle: u64, slots: &Slots, memory: &Memory) -> std::io::Result<()> {
+    /// Prints the one bundle of `node`, which started at `cycle` and has run.
+    pub fn bundle(&mut self, node: &Node, cycle: u64, slots: &Slots, memory: &Memory) {
+        self.is_unread |= self.write(node, cycle, slots, memory).is_err();
+    }
+
+    fn write(&mut self, node: &Node, cycle: u64, slots: &Slots, memory: &Memory) -> std::io::Result<()> {
         let Some(bundle) = node.block.bundles.first() else { return Ok(()) };
         if let Some(function) =
             self.image.function_at(bundle.address).filter(|function| function.address == bundle.address)
@@ -47,7 +53,7 @@ impl<'a> Trace<'a> {
     }
 
     /// Keeps the trace in order with what the program itself prints.
-    pub fn flush(&mut self) -> std::io::Result<()> {
-        self.out.flush()
+    pub fn flush(&mut self) {
+        self.is_unread |= self.out.flush().is_err();
     }
 }

@@ -5,5 +5,7 @@ mod backend;
 mod command;
 mod conformance;
 mod hardware;
+mod machines;
 mod programs;
+mod simulator;
 mod wide;

@@ -21,7 +21,7 @@ use host::{Host, Translation};
 use plan::Plan;
 
 /// Translating a step costs as much as interpreting so many.
-const STEP_COST: u64 = 3000;
+const STEP_COST: u64 = 2000;
 /// The cost of a translation apart from its steps, in steps translated.
 const FIXED_STEPS: u64 = 100;
 /// How often a node must have run to be translated. The second serves while the first would cost too much.

@@ -1,9 +1,14 @@
+//! The machine description language.
+
 use std::path::Path;
 
-use super::*;
-use crate::ir::Op;
+use opsmith::Result;
+use opsmith::ir::Op;
+use opsmith::machine::{
+    CustomInstruction, Instruction, Machine, Operation, Register, Shape, formula_text, parse_formula,
+};
 
-fn extension(text: &str) -> Result<Machine> {
+pub fn extension(text: &str) -> Result<Machine> {
     Machine::from_text(text, Path::new("test.toml"))
 }
 
@@ -81,7 +86,7 @@ fn a_risc_v_opcode_holds_1024_r_32_r4_or_8_i_instructions() {
 #[test]
 fn a_stored_machine_keeps_its_tables_and_its_base_files() {
     let base = extension("extends = 'vliw4'\nslots = 3\nregisters.count = 32\ninstructions.muli = false").unwrap();
-    let table = crate::ir::Table::new(&[5, 6, 7, 0xffff_ffff]);
+    let table = opsmith::ir::Table::new(&[5, 6, 7, 0xffff_ffff]);
     let does = parse_formula("rd = t[rs1] - 1", &[("t".to_owned(), table)]).unwrap().formula;
     let added = CustomInstruction { name: "look".to_owned(), does, copies: Some(2), ..Default::default() };
     let stored = extension(&base.extended_with(&[added]).unwrap().to_text()).unwrap();
@@ -108,7 +113,7 @@ fn formulas_follow_c() {
 fn printed_formulas_read_back_with_the_same_values() {
     let mut random = fastrand::Rng::with_seed(2);
     for _ in 0..3000 {
-        let mut graph = crate::ir::Graph::default();
+        let mut graph = opsmith::ir::Graph::default();
         let mut nodes: Vec<_> =
             [Op::Input(0), Op::Input(1), Op::Const(random.u32(..3).wrapping_neg()), Op::Const(random.u32(..))]
                 .map(|leaf| graph.leaf(leaf))
@@ -118,7 +123,7 @@ fn printed_formulas_read_back_with_the_same_values() {
             let args: Vec<_> = (0..op.arity().unwrap()).map(|_| nodes[random.usize(..nodes.len())]).collect();
             nodes.push(graph.push(op, &args, Default::default()));
         }
-        let formula = crate::ir::Formula::new(&graph, &nodes[10..], &[]);
+        let formula = opsmith::ir::Formula::new(&graph, &nodes[10..], &[]);
         let (text, inputs) = (formula_text(&formula), [random.u32(..), random.u32(..40)]);
         assert_eq!(
             parse_formula(&text, &[]).unwrap().formula.evaluate(&inputs, &[]),
@@ -166,4 +171,17 @@ fn a_cycle_of_files_is_named() {
         message.contains("b.toml:2: the machine extends itself") && message.ends_with("bundled machine"),
         "{message}"
     );
+}
+
+#[test]
+fn a_new_period_keeps_the_time_that_is_not_logic() {
+    assert_eq!(extension("extends = 'rv32im'\nclock_ns = 8").unwrap().logic_ns, 6.8);
+}
+
+#[test]
+fn check_names_what_a_machine_lacks() {
+    let scratch = crate::command::Scratch::with(&[("broken.toml", "extends = 'rv32i'\ninstructions.sw = false")]);
+    assert!(scratch.output("check rv32i").contains("in software  mul"));
+    scratch.refuses("check broken.toml", &["broken.toml", "store"]);
+    scratch.refuses("check rv32mi", &["did you mean"]);
 }
