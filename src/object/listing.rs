@@ -19,6 +19,8 @@ pub fn assembly_text(assembly: &Assembly, machine: &Machine) -> Result<String> {
     let mut listing =
         Listing { assembly, machine, labelled: assembly.items.values().flat_map(targets).collect(), lines: Vec::new() };
     if machine.is_risc_v() {
+        // A linker that relaxes would count on a global pointer, which our start-up code does not set.
+        listing.line(".option norelax".to_owned());
         listing.line(".option norvc".to_owned());
     }
     for kind in SectionKind::ALL {
