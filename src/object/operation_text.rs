@@ -31,7 +31,7 @@ pub(super) fn number_text(value: u32, field: ImmediateField) -> String {
         _ if field.relative => format!("{value:#x}"),
         -0xffff..=0xffff => number.to_string(),
         _ if field.shift == 0 => format!("{value:#x}"),
-        ..0 => number.to_string(),
+        _ if number < 0 => number.to_string(),
         _ => format!("{number:#x}"),
     }
 }
