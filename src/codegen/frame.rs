@@ -10,9 +10,9 @@ use super::Backend;
 use super::allocate::{Allocation, Location, Source, Step};
 use super::mir::{Area, Cell, Constant, Exit, Immediate, Inst, Kind, Place, Routine, Value};
 use super::repertoire::Role;
-use super::{Part, select};
+use super::{Part, select, shrink_wrap};
 use crate::error::{Error, Result};
-use crate::ir::{BlockId, Function, Op, SlotId, SymbolId};
+use crate::ir::{BlockId, Cfg, Op, SlotId, SymbolId};
 use crate::machine::Register;
 
 /// The stack pointer is always a multiple of this.
@@ -119,23 +119,40 @@ impl<'a> Frame<'a> {
         })
     }
 
-    /// The block's instructions, with the prologue or the epilogue if it has one, and without its exit.
-    pub fn insts(&self, id: BlockId) -> Vec<Inst<Register>> {
-        let block = &self.routine.blocks[id];
-        let mut insts = Vec::with_capacity(self.allocation.blocks[id].steps.len() + 1);
-        if id == Function::ENTRY {
-            self.prologue(&mut insts);
-        }
-        for step in &self.allocation.blocks[id].steps {
-            match step {
-                Step::Run { inst, defs, uses } => self.run(&block.insts[*inst], defs, uses, &mut insts),
-                Step::Copy { to, from, .. } => self.copy(*to, *from, &mut insts),
+    /// Each block's instructions, with the prologue or the epilogue if it has one, and without its exit.
+    pub fn bodies(&self, cfg: &Cfg, shrink_wrap: bool) -> SecondaryMap<BlockId, Vec<Inst<Register>>> {
+        let mut bodies: SecondaryMap<BlockId, Vec<Inst<Register>>> = SecondaryMap::new();
+        for &id in cfg.reverse_postorder() {
+            for step in &self.allocation.blocks[id].steps {
+                match step {
+                    Step::Run { inst, defs, uses } => {
+                        self.run(&self.routine.blocks[id].insts[*inst], defs, uses, &mut bodies[id])
+                    }
+                    Step::Copy { to, from, .. } => self.copy(*to, *from, &mut bodies[id]),
+                }
             }
         }
-        if matches!(block.exit, Exit::Return | Exit::TailCall(_)) {
-            self.epilogue(&mut insts);
+        let convention = &self.backend.machine.convention;
+        let is_base = |&register: &Register| register == convention.stack_pointer || register == self.base();
+        let needs_frame = |inst: &Inst<Register>| {
+            inst.uses.iter().chain(&inst.defs).any(is_base) || inst.defs.iter().any(|def| self.saved.contains(def))
+        };
+        let framed = shrink_wrap::framed_blocks(cfg, |id| {
+            !shrink_wrap
+                || bodies[id].iter().any(needs_frame)
+                || self.allocation.blocks[id].exit_uses.iter().any(is_base)
+        });
+        for &id in cfg.reverse_postorder().iter().filter(|&&id| framed[id]) {
+            if shrink_wrap::opens_frame(cfg, &framed, id) {
+                let body = std::mem::take(&mut bodies[id]);
+                self.prologue(&mut bodies[id]);
+                bodies[id].extend(body);
+            }
+            if matches!(self.routine.blocks[id].exit, Exit::Return | Exit::TailCall(_)) {
+                self.epilogue(&mut bodies[id]);
+            }
         }
-        insts
+        bodies
     }
 
     fn role(&self, role: Role, result: Register, registers: &[Register], immediates: &[Immediate]) -> Inst<Register> {

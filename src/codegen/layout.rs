@@ -11,6 +11,7 @@ use super::{Backend, LoopTiming};
 use crate::error::Result;
 use crate::ir::{BlockId, Cfg, Function};
 use crate::machine::Register;
+use crate::opt::Pass;
 
 /// Blocks are chained within runs of about this many instructions.
 const ZONE: usize = 900;
@@ -33,11 +34,9 @@ impl Backend {
         routine: &Routine,
         cfg: &Cfg,
         allocation: &Allocation,
-        by_frequency: bool,
+        runs: impl Fn(Pass) -> bool,
     ) -> Result<Listing> {
-        let frame = Frame::new(self, routine, allocation)?;
-        let mut bodies: SecondaryMap<BlockId, Vec<Inst<Register>>> = SecondaryMap::new();
-        cfg.reverse_postorder().iter().for_each(|&id| bodies[id] = frame.insts(id));
+        let mut bodies = Frame::new(self, routine, allocation)?.bodies(cfg, runs(Pass::ShrinkWrap));
         let targets = skip_empty_blocks(routine, cfg, &bodies);
         let kept: Vec<BlockId> =
             cfg.reverse_postorder().iter().copied().filter(|&id| targets[id] == Some(id)).collect();
@@ -48,7 +47,7 @@ impl Backend {
                 .map(|edge| (targets[edge.block].unwrap_or(id), edge.frequency))
                 .collect_vec()
         };
-        let order = if by_frequency { self.chain(routine, &kept, successors) } else { kept };
+        let order = if runs(Pass::Layout) { self.chain(routine, &kept, successors) } else { kept };
         let mut listing = Listing::default();
         for (index, &id) in order.iter().enumerate() {
             let (block, uses) = (&routine.blocks[id], &allocation.blocks[id].exit_uses);

@@ -17,6 +17,7 @@ mod repertoire;
 mod routes;
 mod schedule;
 mod select;
+mod shrink_wrap;
 mod speculate;
 mod strides;
 mod template;
@@ -120,6 +121,6 @@ impl Backend {
             self.order(&mut routine, &cfg, &loops);
         }
         let allocation = self.allocate(&routine, &cfg, &loops, runs(Pass::Coalesce))?;
-        Ok(layout::Listing { loops: timings, ..self.lay_out(&routine, &cfg, &allocation, runs(Pass::Layout))? })
+        Ok(layout::Listing { loops: timings, ..self.lay_out(&routine, &cfg, &allocation, runs)? })
     }
 }

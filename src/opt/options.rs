@@ -78,6 +78,8 @@ pub enum Pass {
     Schedule,
     /// Give one register to values that are copied to each other
     Coalesce,
+    /// Set up a function's frame only on the paths that need it
+    ShrinkWrap,
     /// Order blocks so that the likely edges fall through
     Layout,
 }

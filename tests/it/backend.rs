@@ -125,6 +125,20 @@ fn an_instruction_can_be_called_by_name() {
 }
 
 #[test]
+fn an_early_return_needs_no_frame() {
+    let program = "volatile int cell; __attribute__((noinline)) void other(void) { cell++; }
+        int seldom(int a, int b) { if (a < 5) return b; other(); other(); return a + b; }
+        int main(int n, char **v) { return seldom(n, 0) + seldom(n + 1, n - 1); }";
+    let scratch = Scratch::with(&[("main.c", program)]);
+    let count = |options: &str| {
+        scratch.stats(&format!("run main.c --region seldom {options}"))["instructions"].as_u64().unwrap()
+    };
+    // Twice `li`, a branch, a move and the return.
+    assert_eq!(count(""), 8);
+    assert!(count("--disable-pass shrink-wrap") >= 8 + 2 * 6);
+}
+
+#[test]
 fn a_region_is_measured_alone_even_if_it_would_be_inlined() {
     let program = "volatile int cell; static void touch(void) { cell = 1; }
         int main(void) { for (int i = 0; i < 1000; i++) cell++; touch(); touch(); }";

@@ -153,7 +153,9 @@ impl Walk<'_> {
             let (between, steps) = (&self.routine.blocks[side.block], &self.blocks[side.block].steps);
             let harmless = |step: &Step| match *step {
                 Step::Copy { to: Location::Register(register), .. } => {
-                    !self.blocks[id].exit_uses.contains(&register)
+                    // Outside loops, a callee-saved register could cost the other side a frame.
+                    (self.loops.depth(id) > 0 || !self.backend.registers.is_saved(register))
+                        && !self.blocks[id].exit_uses.contains(&register)
                         && self.entering[other.block].0.iter().all(|held| held.register != register)
                 }
                 _ => false,

@@ -105,9 +105,12 @@ impl<'a> Walk<'a> {
         self.point = self.intervals.start(id);
         self.enter(id);
         self.entering[id] = self.state();
-        if id == Function::ENTRY {
-            self.settle(&block.params);
-        }
+        // A callee-saved register is taken no sooner than a call needs it, so that an early return needs no frame.
+        let calls = block.insts.iter().any(Inst::is_call);
+        let is_due =
+            |colour: Register| if self.backend.registers.is_saved(colour) { calls } else { id == Function::ENTRY };
+        let held = self.entering[id].0.iter().map(|held| held.value);
+        self.settle(&held.filter(|&value| self.colours.of(value).is_some_and(is_due)).collect::<Vec<_>>());
         for (index, inst) in block.insts.iter().enumerate() {
             (self.point, self.position) = (self.intervals.point(id, index), index as u32);
             let next: SmallVec<[u32; 8]> =
@@ -381,12 +384,11 @@ impl<'a> Walk<'a> {
     /// Moves a value that arrived where the convention put it to its colour, before others want that register.
     fn settle(&mut self, values: &[Value]) {
         for &value in values {
-            if let Some(colour) =
-                self.colours.of(value).filter(|&colour| self.homes[value].is_some() && self.is_free(colour))
-            {
+            let held = self.homes[value].and_then(|home| self.holders[home.index()]);
+            if let Some((held, colour)) = held.zip(self.colours.of(value).filter(|&colour| self.is_free(colour))) {
                 self.copy(value, colour);
                 self.release(value);
-                self.hold(value, colour, false);
+                self.hold(value, colour, held.clean);
             }
         }
     }
