@@ -9,6 +9,8 @@ use super::simplify::simplify_flow;
 use crate::error::Result;
 use crate::ir::{Access, Args, Cfg, Data, Definition, Function, NodeId, Op, SymbolId, Width};
 
+const MAX_ZEROS: usize = 1 << 14;
+
 /// Marks the data that no other unit can name, and whose address only ever reaches loads.
 pub fn mark(program: &mut Program) -> Result<()> {
     if !program.is_on(super::Pass::Constants) {
@@ -21,7 +23,9 @@ pub fn mark(program: &mut Program) -> Result<()> {
     in_code.into_iter().flatten().chain(in_data).for_each(|id| exposed[id] = true);
     for (id, symbol) in &mut module.symbols {
         if let Definition::Data(data) = &mut symbol.definition {
-            data.constant |= program.live[id] && !symbol.global && !exposed[id];
+            // Constant data is stored in the executable, zeros and all.
+            let is_stored = data.size as usize <= data.bytes.len() + MAX_ZEROS;
+            data.constant |= program.live[id] && !symbol.global && !exposed[id] && is_stored;
         }
     }
     Ok(())

@@ -65,7 +65,7 @@ fn affine_values(function: &mut Function, nest: &mut Nest, id: LoopId, context: 
             continue;
         }
         let is_offset = matches!(op, Op::Add | Op::Or) && graph.as_constant(args[1]).is_some();
-        let mut sum = Affine { cost: if is_offset { 0 } else { context.target.cost(op) }, ..Affine::default() };
+        let mut sum = Affine { cost: if is_offset { 0 } else { context.target.latency(op) }, ..Affine::default() };
         if let Some(parts) = linear::parts(graph, node) {
             for (part, factor) in parts {
                 let invariant = || Affine { start: Linear::leaf(graph, part), ..Affine::default() };

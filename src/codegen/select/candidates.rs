@@ -104,6 +104,8 @@ pub struct Finder<'a> {
     places: SecondaryMap<NodeId, Option<(BlockId, u32)>>,
     block: BlockId,
     in_loop: bool,
+    /// Whether a field of a loaded word may be chosen as a load of its own. Only the first cover can have that done.
+    pub loads_fields: bool,
     by_op: FxHashMap<Op, Vec<NodeId>>,
 }
 
@@ -137,6 +139,7 @@ impl<'a> Finder<'a> {
             places,
             block: Function::ENTRY,
             in_loop: false,
+            loads_fields: backend.machine.slots == 1,
             by_op: FxHashMap::default(),
         }
     }
@@ -290,7 +293,7 @@ impl<'a> Finder<'a> {
         let whole = |price: u32, action: Action| self.choice(price, &[], args.iter().copied(), action);
         let alone = choices.iter().any(|choice| choice.interior.is_empty());
         // The loads of all the fields of a word together replace the word's own.
-        if let Some(field) = super::fields::field(graph, node).filter(|_| self.backend.machine.slots == 1)
+        if let Some(field) = super::fields::field(graph, node).filter(|_| self.loads_fields)
             && let Some(count) = field.load.access_width().map(|width| 4 / width.bytes())
             && self.use_counts[field.word] == count
             && self.contains(field.word)

@@ -92,9 +92,9 @@ impl Backend {
         let (steps, aliases, orders, reads) = Default::default();
         let mut selection = Selection { function: Cow::Borrowed(function), cfg, loops, steps, aliases, orders, reads };
         let mut stuck = Op::Param;
-        for _ in 0..MAX_ROUNDS {
+        for round in 0..MAX_ROUNDS {
             self.cover_blocks(&mut selection, setting);
-            if self.load_fields(&mut selection) {
+            if round == 0 && self.load_fields(&mut selection) {
                 continue;
             }
             let Some(missing) = selection.missing().next() else { return Ok(selection) };
@@ -109,6 +109,7 @@ impl Backend {
         let function = &*selection.function;
         let aliases = (setting.aliases)(function);
         let mut finder = Finder::new(self, function);
+        finder.loads_fields &= matches!(selection.function, Cow::Borrowed(_));
         selection.reads.clear();
         for &block in selection.cfg.reverse_postorder().iter().rev() {
             let nodes = &function.blocks[block].nodes;
