@@ -28,7 +28,10 @@ fn bundled_machines_decode_what_they_encode() {
             let outputs = (0..instruction.does.outputs.len()).map(&mut register).collect();
             let inputs = (0..instruction.inputs).map(&mut register).collect();
             let immediates = instruction.immediates.iter().map(|field| field.truncate(random.u32(..))).collect();
-            let operation = Operation { instruction: id, outputs, inputs, immediates };
+            let mut operation = Operation { instruction: id, outputs, inputs, immediates };
+            for &(output, input) in &instruction.ties {
+                operation.inputs[usize::from(input)] = operation.outputs[usize::from(output)];
+            }
             let word = machine.encode(&operation, 0, true).unwrap();
             assert_eq!(machine.decode(&word.to_le_bytes(), 0), Some((operation, true)));
         }
