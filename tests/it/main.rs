@@ -6,6 +6,7 @@ mod command;
 mod conformance;
 mod hardware;
 mod machines;
+mod manual;
 mod programs;
 mod simulator;
 mod wide;
