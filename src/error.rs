@@ -95,6 +95,21 @@ impl Error {
         self
     }
 
+    /// Forgets the file and line, which are of text that the user never saw.
+    pub fn unplaced(mut self) -> Self {
+        (self.0.file, self.0.line) = (None, None);
+        self
+    }
+
+    /// Makes the file and line part of the cause, so that the error can be put at the place that refers to them.
+    pub fn quoted(self) -> Self {
+        match (self.0.file.clone(), self.0.line) {
+            (Some(file), Some(line)) => self.unplaced().context(format!("{}:{line}", file.display())),
+            (Some(file), None) => self.unplaced().context(file.display()),
+            (None, _) => self.unplaced(),
+        }
+    }
+
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
     }

@@ -39,6 +39,19 @@ pub fn line_at(text: impl AsRef<[u8]>, offset: usize) -> usize {
     1 + text.as_ref().iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
+/// `word` as a shell must be given it.
+pub fn shell_word(word: &str) -> String {
+    let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=,./+:".contains(letter));
+    let is_plain = is_plain && !word.is_empty() && !word.starts_with('=');
+    if is_plain { word.to_owned() } else { shlex::try_quote(word).unwrap_or_default().into_owned() }
+}
+
+/// As much of `name` as is safe in the name of a file. Two names may give the same.
+pub fn file_word(name: &str) -> String {
+    let words = name.split(|letter: char| !letter.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-").chars().take(64).collect()
+}
+
 /// Replaces the file at `path` in one step, and makes its folder if need be.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, contents.as_ref(), 0o666).map_err(|cause| Error::io(path, cause))

@@ -151,12 +151,7 @@ fn command() -> String {
         if ["-o", "--output", "-j", "--jobs"].contains(&&*word) {
             words.next();
         } else if !["-o", "--output=", "-j", "--jobs="].iter().any(|option| word.starts_with(option)) {
-            let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=,./+:".contains(letter));
-            kept.push(if is_plain && !word.is_empty() {
-                word.into_owned()
-            } else {
-                shlex::try_quote(&word).unwrap_or_default().into_owned()
-            });
+            kept.push(crate::text::shell_word(&word));
         }
     }
     kept.join(" ")

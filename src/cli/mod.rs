@@ -4,14 +4,19 @@ mod alias;
 mod assemble;
 mod build;
 mod check;
+mod compare;
 mod compile;
+mod completions;
 mod disassemble;
 mod enumerate;
 mod explore;
 mod export;
 mod fit;
+mod list;
+mod report;
 mod run;
 mod simulate;
+mod sweep;
 pub mod workload;
 
 use std::io::Write;
@@ -23,9 +28,6 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::cost::Library;
 use crate::error::{Error, ErrorKind, Result};
-
-/// Deep enough for the nesting that the readers' limits allow.
-const STACK_BYTES: usize = 64 << 20;
 
 #[derive(Parser)]
 #[command(name = "opsmith", version, about)]
@@ -51,16 +53,20 @@ enum Command {
     Enumerate(enumerate::Arguments),
     Alias(alias::Arguments),
     Explore(explore::Arguments),
+    Sweep(sweep::Arguments),
+    Report(report::Arguments),
+    Compare(compare::Arguments),
     Export(export::Arguments),
     Fit(fit::Arguments),
+    List(list::Arguments),
+    Completions(completions::Arguments),
 }
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let arguments = workload::with_cc_flags(&Arguments::command(), std::env::args_os());
     let Arguments { command, jobs, costs } = Arguments::parse_from(arguments);
-    let threads = rayon::ThreadPoolBuilder::new().num_threads(jobs.map_or(0, usize::from)).stack_size(STACK_BYTES);
-    let pool = threads.build().map_err(|cause| Error::input(cause).context("cannot start threads"));
+    let pool = crate::toolchain::thread_pool(jobs.map_or(0, usize::from));
     let run = || costs.as_deref().map_or(Ok(()), Library::install).and_then(|()| dispatch(command));
     pool.and_then(|pool| pool.install(run)).unwrap_or_else(|error| {
         eprintln!("error: {error}");
@@ -86,6 +92,11 @@ fn dispatch(command: Command) -> Result<ExitCode> {
         Command::Explore(arguments) => explore::run(arguments),
         Command::Export(arguments) => export::run(arguments),
         Command::Fit(arguments) => fit::run(arguments),
+        Command::Sweep(arguments) => sweep::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
+        Command::Compare(arguments) => compare::run(arguments),
+        Command::List(arguments) => list::run(arguments),
+        Command::Completions(arguments) => completions::run(arguments),
     }
 }
 

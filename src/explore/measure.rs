@@ -68,6 +68,7 @@ pub struct Measurement {
     pub cycles: Cycles,
     pub(super) behaviour: Behaviour,
     pub(super) code_bytes: u64,
+    pub(super) paths_read: Vec<std::path::PathBuf>,
     instructions: u64,
     breakdown: Breakdown,
     assembly: Assembly,
@@ -87,6 +88,7 @@ impl Measurement {
             cycles: run.cycles,
             behaviour: Behaviour { exit_code: run.exit_code, output: run.output, errors: run.errors },
             code_bytes: executable.code_bytes.into(),
+            paths_read: run.paths_read,
             instructions: run.instructions,
             breakdown: run.breakdown,
             assembly,
@@ -97,6 +99,11 @@ impl Measurement {
         };
         measurement.uses = measurement.custom_uses(machine);
         Ok(measurement)
+    }
+
+    /// Roughly how much memory it takes.
+    pub(super) fn bytes(&self) -> usize {
+        2 * self.executable.elf.len() + 64 * self.code_bytes as usize + self.behaviour.output.len()
     }
 
     /// Each function's code, with the address of each of its bundles.

@@ -8,11 +8,13 @@ mod measure;
 mod refine;
 mod result;
 mod study;
+pub mod sweep;
 
 pub use result::{
     BlockFigures, Exploration, GraphNode, HotBlockResult, InstructionResult, NodeKind, RunFigures, SearchSummary, Step,
     WorkloadResult,
 };
+pub(crate) use study::geometric_mean;
 pub use study::{Program, Study};
 
 use crate::error::Result;

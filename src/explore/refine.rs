@@ -129,7 +129,7 @@ impl Study {
             match wider.filter(is_unaffected) {
                 _ if ids.is_empty() => Ok(program.baseline.clone()),
                 Some(wider) => Ok(wider.runs[index].clone()),
-                None => program.measure(&backend).map(Arc::new),
+                None => self.measure(index, &backend),
             }
         };
         let runs = in_order((0..self.programs.len()).into_par_iter().map(run))?;

@@ -217,20 +217,25 @@ impl Exploration {
 
     /// Reads a `result.json`.
     pub fn read(path: &Path) -> Result<Self> {
-        #[derive(Deserialize)]
-        struct Header {
-            format: u32,
-        }
-        let text = crate::text::read(path)?;
-        let invalid = |cause: serde_json::Error| {
-            let error = Error::input(format!("not a result of `opsmith explore`: {cause}"));
-            error.in_file(path).at_line(cause.line())
-        };
-        let Header { format } = serde_json::from_str(&text).map_err(invalid)?;
-        if format != Self::FORMAT {
-            let cause = format!("the result has format {format}, and this opsmith reads format {}", Self::FORMAT);
-            return Err(Error::unsupported(cause).in_file(path).remedy("run the exploration again"));
-        }
-        serde_json::from_str(&text).map_err(invalid)
+        read_stored(path, "explore", Self::FORMAT)
     }
+}
+
+/// Reads a JSON file that `opsmith COMMAND` wrote, if it has the `expected` format.
+pub(super) fn read_stored<T: serde::de::DeserializeOwned>(path: &Path, command: &str, expected: u32) -> Result<T> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+    let text = crate::text::read(path)?;
+    let invalid = |cause: serde_json::Error| {
+        let error = Error::input(format!("not a result of `opsmith {command}`: {cause}"));
+        error.in_file(path).at_line(cause.line())
+    };
+    let Header { format } = serde_json::from_str(&text).map_err(invalid)?;
+    if format != expected {
+        let cause = format!("the result has format {format}, and this opsmith reads format {expected}");
+        return Err(Error::unsupported(cause).in_file(path).remedy(format!("run `opsmith {command}` again")));
+    }
+    serde_json::from_str(&text).map_err(invalid)
 }

@@ -1,9 +1,10 @@
 //! The programs of an exploration, built and run on the base machine. Explorations under any limits can share them.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::measure::{Behaviour, Measurement};
 use crate::alias;
@@ -14,6 +15,9 @@ use crate::hardware::Yosys;
 use crate::ir::Cycles;
 use crate::ise::{HotCode, Profiled, Proposals, Space};
 use crate::toolchain::{Loaded, Optimised, Options};
+
+/// The memory that a study may spend on remembering runs.
+const REMEMBERED_BYTES: usize = 48 << 20;
 
 /// A workload, optimised for a base machine and measured on it.
 pub struct Program {
@@ -81,6 +85,8 @@ pub struct Study {
     /// They are measured with the extension, and take no part in finding it.
     pub(super) holdout: Vec<Arc<Program>>,
     pub(super) hot: HotCode,
+    /// Runs by program and machine file. Explorations under different limits try many of the same extensions.
+    measured: Mutex<FxHashMap<(usize, blake3::Hash), Arc<Measurement>>>,
     /// If given, the chosen instructions are synthesised, and measured again if a latency proves too short.
     pub yosys: Option<Yosys>,
 }
@@ -103,7 +109,7 @@ impl Study {
             blocks,
         });
         let hot = HotCode::new(&profiled.collect_vec(), &backend);
-        Ok(Self { backend, programs, holdout, hot, yosys: None })
+        Ok(Self { backend, programs, holdout, hot, measured: Mutex::default(), yosys: None })
     }
 
     /// Compiles and measures `workloads`, each with its weight, and `holdout`.
@@ -133,6 +139,22 @@ impl Study {
         Proposals::new(&self.hot, &self.backend, space)
     }
 
+    /// The run of a program on an extension of the base machine. It is made only if it is not remembered.
+    pub(super) fn measure(&self, program: usize, backend: &Backend) -> Result<Arc<Measurement>> {
+        let key = (program, blake3::hash(backend.machine().to_text().as_bytes()));
+        let remembered = || self.measured.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(run) = remembered().get(&key) {
+            return Ok(Arc::clone(run));
+        }
+        let run = Arc::new(self.programs[program].0.measure(backend)?);
+        let mut remembered = remembered();
+        if remembered.values().map(|run| run.bytes()).sum::<usize>() > REMEMBERED_BYTES {
+            remembered.clear();
+        }
+        remembered.insert(key, Arc::clone(&run));
+        Ok(run)
+    }
+
     /// The weighted geometric mean of the speedups, were the programs to take `cycles`.
     pub(super) fn speedup(&self, cycles: impl IntoIterator<Item = Cycles>) -> f64 {
         geometric_mean(
@@ -149,7 +171,7 @@ pub(super) fn ratio(before: Cycles, after: Cycles) -> f64 {
 }
 
 /// Of values with their weights. The mean of one value is exactly that value.
-pub(super) fn geometric_mean(values: impl Iterator<Item = (f64, f64)>) -> f64 {
+pub(crate) fn geometric_mean(values: impl Iterator<Item = (f64, f64)>) -> f64 {
     match values.collect_vec()[..] {
         [(only, _)] => only,
         ref all => (all.iter().map(|(value, weight)| weight * value.ln()).sum::<f64>()

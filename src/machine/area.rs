@@ -107,7 +107,7 @@ impl Machine {
         .area()
     }
 
-    pub(super) fn cache_area(&self) -> Gates {
+    pub fn cache_area(&self) -> Gates {
         let caches = [self.memory.instruction_cache, self.memory.data_cache].into_iter().flatten();
         caches.map(|cache| cost::cache_area(cache.bytes, cache.line_bytes, cache.ways)).sum()
     }

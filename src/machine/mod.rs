@@ -43,6 +43,11 @@ impl Machine {
         document::BUNDLED.iter().map(|&(name, _)| name)
     }
 
+    /// The description of a bundled machine, as it is written.
+    pub fn bundled_text(name: &str) -> Option<&'static str> {
+        document::BUNDLED.iter().find(|(bundled, _)| bundled.eq_ignore_ascii_case(name)).map(|&(_, text)| text)
+    }
+
     /// Reads a bundled machine or a machine file.
     ///
     /// ```

@@ -5,11 +5,13 @@ use serde_json::Value as Json;
 
 use crate::error::{Error, Result};
 
-const TEMPLATES: [(&str, &str); 4] = [
+const TEMPLATES: [(&str, &str); 6] = [
     ("page.html", include_str!("templates/page.html")),
     ("page.css", include_str!("templates/page.css")),
     ("page.js", include_str!("templates/page.js")),
     ("exploration.html", include_str!("templates/exploration.html")),
+    ("sweep.html", include_str!("templates/sweep.html")),
+    ("comparison.html", include_str!("templates/comparison.html")),
 ];
 
 pub fn render(template: &str, context: &Json) -> Result<String> {

@@ -1,5 +1,6 @@
 //! The program's open files. It can reach none outside the folder that it is given.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs::{File, OpenOptions};
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
@@ -11,6 +12,7 @@ use crate::error::{Error, Result};
 
 const MAX_OPEN_FILES: usize = 64;
 const MAX_REFUSALS: usize = 8;
+const MAX_PATHS_READ: usize = 65_536;
 
 /// A Linux error number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,6 +65,8 @@ pub(super) struct Files<'a> {
     pub written: u64,
     /// The first few paths outside the folder that the program asked for.
     pub refused: Vec<PathBuf>,
+    /// The paths within it that the program tried to read, as it named them.
+    pub paths_read: BTreeSet<PathBuf>,
 }
 
 impl<'a> Files<'a> {
@@ -80,6 +84,7 @@ impl<'a> Files<'a> {
             captured: matches!(setup.streams, Streams::Captured { .. }).then(Default::default),
             written: 0,
             refused: Vec::new(),
+            paths_read: BTreeSet::new(),
         })
     }
 
@@ -109,7 +114,11 @@ impl<'a> Files<'a> {
     pub fn open(&mut self, name: &[u8], flags: u32) -> Result<u32, Errno> {
         let [create, exclusive, truncate, append] = [0o100, 0o200, 0o1000, 0o2000].map(|flag| flags & flag != 0);
         let (reads, writes) = (flags & 3 != 1, flags & 3 != 0);
-        let path = self.confined(name, true)?;
+        let path = self.confined(name, true);
+        if reads && !truncate && path != Err(Errno::DENIED) && self.paths_read.len() < MAX_PATHS_READ {
+            self.paths_read.insert(OsStr::from_bytes(name).into());
+        }
+        let path = path?;
         // A pipe or a device could block for ever.
         match path.metadata() {
             Ok(found) if found.is_dir() => return Err(Errno::IS_FOLDER),

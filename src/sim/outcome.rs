@@ -162,6 +162,8 @@ pub struct Outcome {
     pub profile: Profile,
     /// Paths outside its folder that the program was not allowed to open or remove.
     pub refused_paths: Vec<PathBuf>,
+    /// Paths from its folder that it tried to read, whether or not they were there.
+    pub paths_read: Vec<PathBuf>,
 }
 
 impl Outcome {

@@ -271,7 +271,9 @@ impl<'a> Processor<'a> {
         self.profile.sum_functions(self.image);
         let [output, errors] = self.system.files.captured.unwrap_or_default();
         let (caches, refused_paths) = (self.caches.map(|caches| caches.counts), self.system.files.refused);
-        let mut outcome = Outcome { exit_code, output, errors, caches, refused_paths, ..Outcome::default() };
+        let paths_read = self.system.files.paths_read.into_iter().collect();
+        let mut outcome =
+            Outcome { exit_code, output, errors, caches, refused_paths, paths_read, ..Outcome::default() };
         for bundle in self.profile.bundles.values() {
             outcome.instructions += bundle.instructions;
             outcome.breakdown += bundle.breakdown;

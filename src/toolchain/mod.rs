@@ -14,6 +14,15 @@ use crate::object::{self, Executable};
 use crate::opt::{self, Remark};
 use crate::sim::{self, Outcome, Setup, Streams};
 
+/// Deep enough for the nesting that the readers' limits allow.
+const STACK_BYTES: usize = 64 << 20;
+
+/// Threads that any of opsmith's work can run on: `count` of them, or one a core if it is 0.
+pub fn thread_pool(count: usize) -> Result<rayon::ThreadPool> {
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES);
+    threads.build().map_err(|cause| crate::Error::input(cause).context("cannot start threads"))
+}
+
 /// Everything but the sources and the machine that decides a program's code.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Options {

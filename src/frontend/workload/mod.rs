@@ -63,6 +63,12 @@ impl Workload {
         BUNDLED.dirs().filter_map(|folder| folder.path().to_str()).sorted().collect()
     }
 
+    /// The files of a bundled workload, each with its path in the workload's folder. Any other name has none.
+    pub fn bundled_files(name: &str) -> Vec<(&'static Path, &'static [u8])> {
+        let files = cache::embedded_files(&BUNDLED).into_iter();
+        files.filter_map(|file| Some((file.path().strip_prefix(name).ok()?, file.contents()))).collect()
+    }
+
     /// A bundled name, a folder, a `workload.toml`, a `compile_commands.json`, or one source file.
     pub fn resolve(name: impl AsRef<Path>) -> Result<Self> {
         let path = name.as_ref();
@@ -114,7 +120,8 @@ impl Workload {
         self.region = Some(function.to_owned());
     }
 
-    fn unpacked(name: &str) -> Result<Self> {
+    /// The bundled workload `name`, whatever the current folder holds.
+    pub fn unpacked(name: &str) -> Result<Self> {
         let mut files = cache::embedded_files(&BUNDLED);
         files.retain(|file| file.path().starts_with(name));
         Self::of_folder(&cache::unpack("workloads", &files)?.join(name))

@@ -56,15 +56,16 @@ impl Chart {
         Ok(text)
     }
 
-    /// Writes `NAME.svg` and `NAME.png` in `folder`.
-    pub fn save(&self, folder: &Path, name: &str) -> Result<()> {
-        crate::text::write(&folder.join(format!("{name}.svg")), self.svg()?)?;
+    /// Writes `NAME.svg` and `NAME.png` in `folder`, and gives the SVG.
+    pub fn save(&self, folder: &Path, name: &str) -> Result<String> {
+        let svg = self.svg()?;
+        crate::text::write(&folder.join(format!("{name}.svg")), &svg)?;
         // plotters encodes only to a path, and does not replace a file in one step.
         let (frame, path) = (draw::Frame::of(self)?, folder.join(format!("{name}.png")));
         let scratch = tempfile::Builder::new().suffix(".png").tempfile_in(folder);
         let scratch = scratch.map_err(|cause| Error::io(&path, cause))?;
         let drawn = frame.draw(BitMapBackend::new(scratch.path(), frame.size(PNG_SCALE)), PNG_SCALE);
         drawn.map_err(|cause| Error::input(cause).in_file(&path))?;
-        crate::text::write(&path, crate::text::read_bytes(scratch.path())?)
+        crate::text::write(&path, crate::text::read_bytes(scratch.path())?).map(|()| svg)
     }
 }
