@@ -89,7 +89,7 @@ impl Machine {
     }
 
     /// From its slots, units and registers.
-    fn derived_core_area(&self) -> Gates {
+    pub fn derived_core_area(&self) -> Gates {
         let units = self.units.iter().filter_map(|(id, unit)| {
             let own = self.instructions.values().filter(|instruction| instruction.unit == id && !instruction.custom);
             let designs = own.map(|instruction| self.design_of(instruction)).collect_vec();
