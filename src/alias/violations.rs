@@ -76,7 +76,9 @@ enum Base {
 struct Touch {
     offset: u32,
     bytes: u32,
-    typed: Typed,
+typed: Typed,
+/// Whether it is to some element of an array, and stands for one to the first.
+is_indexed: bool,
 }
 
 /// The accesses that a function makes through each parameter.
@@ -129,7 +131,7 @@ impl<'m> Steps<'m> {
                 return Some(Step::Call(callee, node.args[1..].iter().map(|&arg| addresses.split(arg)).collect()));
             }
 
-            let touch = Touch { offset: 0, bytes: node.op.access_width()?.bytes(), typed: Typed::of(node)? };
+            let touch = Touch { offset: 0, bytes: node.op.access_width()?.bytes(), typed: Typed::of(node)?, is_indexed: false };
             Some(Step::Access(addresses.split(node.args[0]), touch))
         };
         let in_block =
@@ -152,13 +154,9 @@ impl<'m> Steps<'m> {
             let mut noted = Vec::new();
             for (address, touch) in touches {
                 let touch = Touch { offset: touch.offset.wrapping_add(address.offset), ..touch };
-                let pointer = pointer_of(address);
-                let position = params.iter().position(|&param| Some(param) == pointer);
-                if let Some(position) =
-                    position.filter(|&it| summary.len() < MAX_SUMMARY && !summary.contains(&(it, touch)))
-                {
-                    summary.push((position, touch));
-                }
+                let through = touch.through_pointer(address);
+let position = through.and_then(|(pointer, touch)| Some((params.iter().position(|&it| it == pointer)?, touch)));
+summary.extend(position.filter(|it| summary.len() < MAX_SUMMARY && !summary.contains(it)));
                 if let Some(search) = search.as_deref_mut() {
                     noted.push(search.check(self, *block, address, touch));
                 }
@@ -175,27 +173,32 @@ impl<'m> Steps<'m> {
     }
 }
 
-/// The one value that is not scaled. An access to an array's element then stands for one to its first.
-fn pointer_of(address: &Address) -> Option<NodeId> {
-    let is_first_element = (address.offset as i32) >= 0 || address.terms.len() == 1;
-    let unscaled = address.terms.iter().filter(|term| term.scale == 1).map(|term| term.value);
-    unscaled.exactly_one().ok().filter(|_| is_first_element)
+impl Touch {
+    /// The one value of `address` that is not scaled, and this access as one through that pointer.
+    fn through_pointer(self, address: &Address) -> Option<(NodeId, Self)> {
+        let pointer = address.terms.iter().filter(|term| term.scale == 1).exactly_one().ok()?.value;
+        let is_indexed = self.is_indexed || address.terms.len() > 1;
+        (!is_indexed || self.offset == 0).then_some((pointer, Self { is_indexed, ..self }))
+    }
 }
 
 impl Search<'_> {
     fn conflict(&self, a: Touch, b: Touch) -> bool {
         let overlap = b.offset.wrapping_sub(a.offset) < a.bytes || a.offset.wrapping_sub(b.offset) < b.bytes;
-        overlap && !self.types.may_alias(Some(a.typed.tag), Some(b.typed.tag))
+        // The address of `s->items[i - 1]` may look like that of the field before the array.
+let is_field = |touch: Touch| !self.module.tags[touch.typed.tag].path.is_empty();
+let is_doubtful = (a.is_indexed || b.is_indexed) && (is_field(a) || is_field(b));
+overlap && !is_doubtful && !self.types.may_alias(Some(a.typed.tag), Some(b.typed.tag))
     }
 
     /// A variable has one type for life. Allocated memory has that of the last store, so there only a load can be wrong.
     fn check(&mut self, steps: &Steps, block: BlockId, address: &Address, touch: Touch) -> ((Base, u32), Touch) {
-        let object = pointer_of(address).map(|pointer| (pointer, steps.function.graph[pointer].op));
-        let (base, is_variable) = match object {
-            Some((_, Op::Symbol(symbol))) => (Base::Symbol(symbol), true),
-            Some((slot, Op::Slot(_))) => (Base::Sum(steps.id, [(slot, 1)].into_iter().collect()), true),
-            _ => (Base::Sum(steps.id, address.terms.iter().map(|term| (term.value, term.scale)).collect()), false),
-        };
+let object = touch.through_pointer(address).map(|(pointer, touch)| (pointer, steps.function.graph[pointer].op, touch));
+let (base, touch, is_variable) = match object {
+Some((_, Op::Symbol(symbol), touch)) => (Base::Symbol(symbol), touch, true),
+Some((slot, Op::Slot(_), touch)) => (Base::Sum(steps.id, [(slot, 1)].into_iter().collect()), touch, true),
+_ => (Base::Sum(steps.id, address.terms.iter().map(|term| (term.value, term.scale)).collect()), touch, false),
+};
         let word = (base, touch.offset / 4);
         let mut recent = self.recent.get(&word).into_iter().flatten();
         let rival = if is_variable {
