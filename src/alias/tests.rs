@@ -111,7 +111,7 @@ fn a_cast_is_reported_with_both_accesses() {
     assert!(!count("int w[4]; int f(int i) { return w[i]; } void g(int i) { ((short *)w)[i] = 1; }").is_empty());
     assert!(!count("APART int f(short *p) { return *p; } int g(int x) { return f((short *)&x); }").is_empty());
     assert_eq!(count("struct { int n; float items[9]; } s; float top(void) { return s.items[s.n - 1]; }"), []);
-assert_eq!(count("int f(void *p, int kind) { return kind ? *(short *)p : *(int *)p; }"), []);
+    assert_eq!(count("int f(void *p, int kind) { return kind ? *(short *)p : *(int *)p; }"), []);
     assert_eq!(count("int f(void *p) { int old = *(int *)p; *(short *)p = 1; return old; }"), []);
 }
 

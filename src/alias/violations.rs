@@ -76,9 +76,9 @@ enum Base {
 struct Touch {
     offset: u32,
     bytes: u32,
-typed: Typed,
-/// Whether it is to some element of an array, and stands for one to the first.
-is_indexed: bool,
+    typed: Typed,
+    /// Whether it is to some element of an array, and stands for one to the first.
+    is_indexed: bool,
 }
 
 /// The accesses that a function makes through each parameter.
@@ -131,7 +131,8 @@ impl<'m> Steps<'m> {
                 return Some(Step::Call(callee, node.args[1..].iter().map(|&arg| addresses.split(arg)).collect()));
             }
 
-            let touch = Touch { offset: 0, bytes: node.op.access_width()?.bytes(), typed: Typed::of(node)?, is_indexed: false };
+            let touch =
+                Touch { offset: 0, bytes: node.op.access_width()?.bytes(), typed: Typed::of(node)?, is_indexed: false };
             Some(Step::Access(addresses.split(node.args[0]), touch))
         };
         let in_block =
@@ -155,8 +156,9 @@ impl<'m> Steps<'m> {
             for (address, touch) in touches {
                 let touch = Touch { offset: touch.offset.wrapping_add(address.offset), ..touch };
                 let through = touch.through_pointer(address);
-let position = through.and_then(|(pointer, touch)| Some((params.iter().position(|&it| it == pointer)?, touch)));
-summary.extend(position.filter(|it| summary.len() < MAX_SUMMARY && !summary.contains(it)));
+                let position =
+                    through.and_then(|(pointer, touch)| Some((params.iter().position(|&it| it == pointer)?, touch)));
+                summary.extend(position.filter(|it| summary.len() < MAX_SUMMARY && !summary.contains(it)));
                 if let Some(search) = search.as_deref_mut() {
                     noted.push(search.check(self, *block, address, touch));
                 }
@@ -186,19 +188,22 @@ impl Search<'_> {
     fn conflict(&self, a: Touch, b: Touch) -> bool {
         let overlap = b.offset.wrapping_sub(a.offset) < a.bytes || a.offset.wrapping_sub(b.offset) < b.bytes;
         // The address of `s->items[i - 1]` may look like that of the field before the array.
-let is_field = |touch: Touch| !self.module.tags[touch.typed.tag].path.is_empty();
-let is_doubtful = (a.is_indexed || b.is_indexed) && (is_field(a) || is_field(b));
-overlap && !is_doubtful && !self.types.may_alias(Some(a.typed.tag), Some(b.typed.tag))
+        let is_field = |touch: Touch| !self.module.tags[touch.typed.tag].path.is_empty();
+        let is_doubtful = (a.is_indexed || b.is_indexed) && (is_field(a) || is_field(b));
+        overlap && !is_doubtful && !self.types.may_alias(Some(a.typed.tag), Some(b.typed.tag))
     }
 
     /// A variable has one type for life. Allocated memory has that of the last store, so there only a load can be wrong.
     fn check(&mut self, steps: &Steps, block: BlockId, address: &Address, touch: Touch) -> ((Base, u32), Touch) {
-let object = touch.through_pointer(address).map(|(pointer, touch)| (pointer, steps.function.graph[pointer].op, touch));
-let (base, touch, is_variable) = match object {
-Some((_, Op::Symbol(symbol), touch)) => (Base::Symbol(symbol), touch, true),
-Some((slot, Op::Slot(_), touch)) => (Base::Sum(steps.id, [(slot, 1)].into_iter().collect()), touch, true),
-_ => (Base::Sum(steps.id, address.terms.iter().map(|term| (term.value, term.scale)).collect()), touch, false),
-};
+        let object =
+            touch.through_pointer(address).map(|(pointer, touch)| (pointer, steps.function.graph[pointer].op, touch));
+        let (base, touch, is_variable) = match object {
+            Some((_, Op::Symbol(symbol), touch)) => (Base::Symbol(symbol), touch, true),
+            Some((slot, Op::Slot(_), touch)) => (Base::Sum(steps.id, [(slot, 1)].into_iter().collect()), touch, true),
+            _ => {
+                (Base::Sum(steps.id, address.terms.iter().map(|term| (term.value, term.scale)).collect()), touch, false)
+            }
+        };
         let word = (base, touch.offset / 4);
         let mut recent = self.recent.get(&word).into_iter().flatten();
         let rival = if is_variable {

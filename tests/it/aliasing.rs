@@ -7,7 +7,8 @@ use crate::conformance::check_folder;
 
 #[test]
 fn accesses_that_do_overlap_keep_their_order() {
-    Mode::ALL.into_iter().for_each(|mode| check_folder("aliasing", "vliw8", mode));
+    check_folder("aliasing", "rv32im", Mode::Field);
+    Mode::ALL.into_iter().for_each(|mode| check_folder("aliasing", "elbrus-like", mode));
 }
 
 /// Trusting the types would take the load of `*whole` out of the loop.
