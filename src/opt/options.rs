@@ -96,7 +96,7 @@ pub struct Options {
     /// Turn off optimiser passes, to measure their worth
     #[arg(long = "disable-pass", value_name = "PASS", value_delimiter = ',', ignore_case = true)]
     pub disabled: Vec<Pass>,
-    /// How much inlining, specialisation and unrolling may add to the program's code, in percent
+    /// How much inlining, unrolling and other copies may add to the program's code, in percent
     #[arg(long, value_name = "PERCENT", default_value_t = Self::default().max_growth)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=10_000))]
     pub max_growth: u32,

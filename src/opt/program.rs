@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::ir::{Function, Line, Module, Op, SymbolId};
 
 /// A smaller program may grow as if it had this many instructions.
-const TINY_PROGRAM: u64 = 4096;
+const TINY_PROGRAM: u64 = 1536;
 
 /// A pass over one function. It returns whether the function needs cleaning up.
 pub type FunctionPass = fn(&mut Function, &mut Context) -> bool;

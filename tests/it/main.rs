@@ -7,6 +7,7 @@ mod conformance;
 mod hardware;
 mod machines;
 mod manual;
+mod optimiser;
 mod programs;
 mod simulator;
 mod wide;
