@@ -7,6 +7,7 @@ use crate::ir::*;
 
 /// Each object has a range of addresses of this size to itself.
 const SPACING: u32 = 1 << 20;
+const NOWHERE: u32 = SPACING / 2;
 
 pub struct Interpreter<'a> {
     module: &'a Module,
@@ -39,6 +40,7 @@ impl<'a> Interpreter<'a> {
                 Op::Const(value) => value,
                 Op::Symbol(symbol) => (symbol.as_u32() + 1) * SPACING,
                 Op::Slot(slot) => (frame + slot.index() + 1) as u32 * SPACING,
+                Op::Nowhere => NOWHERE,
                 _ => 0,
             };
         }
@@ -74,6 +76,7 @@ impl<'a> Interpreter<'a> {
     fn operate(&mut self, op: Op, operands: &[u32]) -> Result<u32, String> {
         let [a, b, c] = [0, 1, 2].map(|index| operands.get(index).copied().unwrap_or(0));
         Ok(match op {
+            Op::Load { .. } | Op::Store(_) if a == NOWHERE => 0,
             Op::Load { width, signed } => width
                 .extend(self.bytes(a, width)?.iter().rev().fold(0, |word, &byte| word << 8 | u32::from(byte)), signed),
             Op::Store(width) => {
