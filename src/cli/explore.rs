@@ -105,6 +105,11 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let exploration = Exploration { command: command(), ..explore(&study, &proposals, budget, &stage)? };
     drop(bar);
 
+    for workload in exploration.workloads.iter().chain(&exploration.holdout) {
+        if let Some(violation) = workload.aliasing_violations.first() {
+            eprintln!("warning: types are not used to tell accesses apart in {}, since {violation}", workload.name);
+        }
+    }
     for failed in exploration.workloads.iter().chain(&exploration.holdout).filter(|workload| workload.exit_code != 0) {
         eprintln!("warning: {} exits with code {}, with and without the extension", failed.name, failed.exit_code);
     }
@@ -125,7 +130,7 @@ impl Arguments {
         let workloads = self.build.workloads.all()?;
         if !self.weights.is_empty() && self.weights.len() != workloads.len() {
             let names = workloads.iter().map(|workload| &workload.name).join(", ");
-            let cause = format!("there are {} weights for {} workloads", self.weights.len(), workloads.len());
+            let cause = format!("the weights number {}, and the workloads {}", self.weights.len(), workloads.len());
             return Err(Error::input(cause).remedy(format!("give one for each of {names}")));
         }
         Ok(workloads.into_iter().zip(self.weights.iter().copied().chain(std::iter::repeat(1.0))).collect())

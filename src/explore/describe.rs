@@ -38,16 +38,16 @@ pub(super) fn describe(
         workloads.push(WorkloadResult { predicted_cycles: predicted[index], weight: *weight, ..result });
     }
     let holdout = holdout(study, machine)?;
-    let added_area = |machine: &Machine| Gates(machine.extension_area().0.saturating_sub(base.extension_area().0));
+
     let step = |(count, cycles): (usize, &Vec<Cycles>)| -> Result<Step> {
         Ok(Step {
             instruction: outcome.instructions[count].name.clone(),
             speedup: study.speedup(cycles.iter().copied()),
-            area_gates: added_area(&base.extended_with(&outcome.instructions[..=count])?),
+            area_gates: study.added_area(&base.extended_with(&outcome.instructions[..=count])?),
         })
     };
     let mut steps: Vec<Step> = refined.steps.par_iter().enumerate().map(step).collect::<Result<_>>()?;
-    let area_gates = added_area(machine);
+    let area_gates = study.added_area(machine);
     steps.last_mut().into_iter().for_each(|last| last.area_gates = area_gates);
     Ok(Exploration {
         format: Exploration::FORMAT,
@@ -114,6 +114,7 @@ fn workload(
         cycles: run.cycles,
         speedup: ratio(baseline.cycles, run.cycles),
         weight: 1.0,
+        aliasing_violations: program.violations.clone(),
         exit_code: run.behaviour.exit_code,
         before: baseline.figures(base),
         after: run.figures(machine),
@@ -228,6 +229,7 @@ fn summary(
             (area.0 as f64 >= 0.9 * budget.max_area.0 as f64, format!("--max-area {}", budget.max_area)),
         ]),
         dropped: refined.dropped.iter().map(|instruction| formula_text(&instruction.does)).collect(),
-        attribution_measured: refined.is_measured,
+        attribution_measured: refined.measures.steps,
+        losses_measured: refined.measures.losses,
     }
 }

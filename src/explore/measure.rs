@@ -134,6 +134,10 @@ impl Measurement {
         self.uses.get(instruction)
     }
 
+    pub(super) fn executions(&self, instruction: &str) -> u64 {
+        self.uses(instruction).map_or(0, |uses| uses.executions)
+    }
+
     /// The blocks of the IR that ran. A pipelined loop's copies count as one.
     pub(super) fn profile(&self) -> Vec<BlockProfile> {
         let mut all: BTreeMap<(SymbolId, BlockId), BlockProfile> = BTreeMap::new();

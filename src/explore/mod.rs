@@ -32,6 +32,6 @@ pub fn explore(
     let model = Model::new(&study.hot, &study.backend, proposals.space.merit);
     let mut search = Search::run(&model, proposals, budget)?;
     progress("recompiling and measuring");
-    let refined = refine::refine(study, &mut search)?;
+    let refined = refine::refine(study, &mut search, budget.max_area)?;
     describe::describe(study, proposals, budget, &mut search, &refined)
 }

@@ -10,19 +10,29 @@ use super::study::Study;
 use crate::codegen::Backend;
 use crate::error::Result;
 use crate::hardware::{Synthesis, meet_clock};
-use crate::ir::Cycles;
+use crate::ir::{Cycles, Gates};
 use crate::ise::{CandidateId, Choice, Search};
 use crate::machine::{CustomInstruction, Machine};
 
-/// How many of the search's best sets are measured, and how often the winner is refilled.
-const RIVALS: usize = 3;
+/// How many of the search's best sets are measured at most, and how often the winner is refilled.
+const MAX_RIVALS: u64 = 6;
 const REFILLS: usize = 2;
 /// An instruction pays if the speedup without it is lower by this fraction.
-const MIN_PAY: f64 = 0.0005;
-/// The work that measuring each instruction's part may take, in simulated cycles, and what compiling an operation
-/// counts for. Past it the parts are predicted.
-const MAX_WORK: u64 = 3_000_000_000;
-const WORK_OF_AN_OPERATION: u64 = 3000;
+const MIN_PAY: f64 = 0.0002;
+/// The work, in simulated cycles, that may go into measuring rivals, the loss without each instruction, and the steps.
+/// Past it the last two are predicted.
+const MAX_RIVAL_WORK: u64 = 400_000_000;
+const MAX_LOSS_WORK: u64 = 1_500_000_000;
+const MAX_STEP_WORK: u64 = 300_000_000;
+/// What compiling an operation counts for.
+const WORK_OF_AN_OPERATION: u64 = 5000;
+
+/// What is simulated rather than predicted.
+#[derive(Clone, Copy)]
+pub(super) struct Measures {
+    pub losses: bool,
+    pub steps: bool,
+}
 
 /// Instructions on a machine, and each program's run there.
 #[derive(Clone)]
@@ -48,26 +58,27 @@ pub(super) struct Refined {
     /// Each program's cycles with the first instruction, with the first two, and so on.
     pub steps: Vec<Vec<Cycles>>,
     pub dropped: Vec<CustomInstruction>,
-    /// Whether `without` and `steps` were simulated.
-    pub is_measured: bool,
+    pub measures: Measures,
     pub synthesis: Option<Synthesis>,
 }
 
-pub(super) fn refine(study: &Study, search: &mut Search) -> Result<Refined> {
-    let rivals = search.choices(RIVALS);
+pub(super) fn refine(study: &Study, search: &mut Search, max_area: Gates) -> Result<Refined> {
     let work: u64 = study
         .programs
         .iter()
         .map(|(program, _)| program.baseline.cycles.0 + WORK_OF_AN_OPERATION * program.baseline.code_bytes / 4)
         .sum();
+    let rivals = search.choices((MAX_RIVAL_WORK / work.max(1)).clamp(1, MAX_RIVALS) as usize);
     let count = rivals.first().map_or(0, |choice| choice.ids.len()) as u64;
-    let is_measured = work.saturating_mul(2 * count) <= MAX_WORK;
-    let rivals = &rivals[..if work <= MAX_WORK / 8 { rivals.len() } else { rivals.len().min(1) }];
+    let measures = Measures {
+        losses: work.saturating_mul(count) <= MAX_LOSS_WORK,
+        steps: work.saturating_mul(count) <= MAX_STEP_WORK,
+    };
     let measured: Vec<Outcome> = in_order(rivals.par_iter().map(|choice| study.outcome_of(choice)))?;
     let first = measured
         .into_iter()
         .reduce(|best, next| if next.speedup > best.speedup * (1.0 + MIN_PAY) { next } else { best });
-    let mut refiner = Refiner { study, search, is_measured, dropped: Vec::new() };
+    let mut refiner = Refiner { study, search, max_area, measures, dropped: Vec::new() };
     let mut best = refiner.pruned(first.map_or_else(|| study.outcome(Vec::new(), Vec::new(), None), Ok)?)?;
     let mut replaced = 0;
     for _ in 0..REFILLS {
@@ -122,9 +133,7 @@ impl Study {
             let is_unaffected = |wider: &&Outcome| {
                 let mut gone =
                     wider.instructions.iter().filter(|instruction| machine.find(&instruction.name).is_none());
-                gone.all(|instruction| {
-                    wider.runs[index].uses(&instruction.name).is_none_or(|uses| uses.executions == 0)
-                })
+                gone.all(|instruction| wider.runs[index].executions(&instruction.name) == 0)
             };
             match wider.filter(is_unaffected) {
                 _ if ids.is_empty() => Ok(program.baseline.clone()),
@@ -158,15 +167,16 @@ type Attributed = (Outcome, Vec<Vec<Cycles>>);
 struct Refiner<'a, 's> {
     study: &'a Study,
     search: &'a mut Search<'s>,
-    is_measured: bool,
+    max_area: Gates,
+    measures: Measures,
     dropped: Vec<(CandidateId, CustomInstruction)>,
 }
 
 impl Refiner<'_, '_> {
     /// Each program's cycles with each of `parts` of `all`.
-    fn cycles_with(&mut self, all: &Outcome, parts: &[Vec<usize>], must_measure: bool) -> Result<Vec<Vec<Cycles>>> {
+    fn cycles_with(&mut self, all: &Outcome, parts: &[Vec<usize>], is_measured: bool) -> Result<Vec<Vec<Cycles>>> {
         let study = self.study;
-        if self.is_measured || must_measure {
+        if is_measured {
             return in_order(parts.par_iter().map(|places| Ok(study.part(all, places, Some(all))?.cycles())));
         }
         // The prediction is scaled to agree with the measured runs that have no instruction and all of them.
@@ -184,14 +194,24 @@ impl Refiner<'_, '_> {
         Ok(parts.iter().map(predicted).collect())
     }
 
-    /// Drops instructions until each that is left pays, and no program is slower than on the base machine.
+    /// Drops instructions until each that is left pays, the area fits, and no program is slower than on the base machine.
     fn pruned(&mut self, mut outcome: Outcome) -> Result<Attributed> {
         let study = self.study;
         loop {
             let (count, slowdown) = (outcome.ids.len(), study.slowdown(&outcome.cycles()));
             let others = |left_out: &[usize]| (0..count).filter(|place| !left_out.contains(place)).collect_vec();
-            let without =
-                self.cycles_with(&outcome, &(0..count).map(|place| others(&[place])).collect_vec(), slowdown > 0.0)?;
+            let runs_somewhere =
+                |place: &usize| outcome.runs.iter().any(|run| run.executions(&outcome.instructions[*place].name) > 0);
+            let unused = (0..count).filter(|place| !runs_somewhere(place)).collect_vec();
+            if !unused.is_empty() {
+                outcome = self.dropping(&outcome, &unused, study.part(&outcome, &others(&unused), None)?);
+                continue;
+            }
+            let without = self.cycles_with(
+                &outcome,
+                &(0..count).map(|place| others(&[place])).collect_vec(),
+                self.measures.losses || slowdown > 0.0,
+            )?;
             let speedups = without.iter().map(|cycles| study.speedup(cycles.iter().copied())).collect_vec();
             let by_harm = |&a: &usize, &b: &usize| {
                 study
@@ -202,8 +222,10 @@ impl Refiner<'_, '_> {
             let is_idle = |&place: &usize| {
                 speedups[place] * (1.0 + MIN_PAY) > outcome.speedup && study.slowdown(&without[place]) == 0.0
             };
-            let mut idle = (0..count).filter(|place| slowdown > 0.0 || is_idle(place)).sorted_by(by_harm).collect_vec();
-            idle.truncate(if slowdown > 0.0 { 1 } else { count });
+            // Fewer instructions can share less, and a longer latency needs more registers.
+            let must_drop = slowdown > 0.0 || study.added_area(&outcome.machine) > self.max_area;
+            let mut idle = (0..count).filter(|place| must_drop || is_idle(place)).sorted_by(by_harm).collect_vec();
+            idle.truncate(if must_drop { 1 } else { count });
             if idle.is_empty() {
                 return Ok((outcome, without));
             }
@@ -213,10 +235,14 @@ impl Refiner<'_, '_> {
                 idle.truncate(1);
                 smaller = study.part(&outcome, &others(&idle), None)?;
             }
-            self.dropped
-                .extend(idle.into_iter().map(|place| (outcome.ids[place], outcome.instructions[place].clone())));
-            outcome = smaller;
+            outcome = self.dropping(&outcome, &idle, smaller);
         }
+    }
+
+    /// Notes that `smaller` is `outcome` without the instructions at `places`.
+    fn dropping(&mut self, outcome: &Outcome, places: &[usize], smaller: Outcome) -> Outcome {
+        self.dropped.extend(places.iter().map(|&place| (outcome.ids[place], outcome.instructions[place].clone())));
+        smaller
     }
 
     /// Finds the order in which the instructions add the most, and the result after each.
@@ -237,7 +263,7 @@ impl Refiner<'_, '_> {
         let prefixes = (1..order.len().saturating_sub(1))
             .map(|count| order[..count].iter().copied().sorted().collect())
             .collect_vec();
-        let mut steps = self.cycles_with(&outcome, &prefixes, false)?;
+        let mut steps = self.cycles_with(&outcome, &prefixes, self.measures.steps)?;
         steps.extend(order.iter().skip(1).last().map(|&last| without[last].clone()));
         steps.extend((!order.is_empty()).then(|| outcome.cycles()));
         // The machine keeps its own order, since the selector breaks ties by it.
@@ -256,7 +282,7 @@ impl Refiner<'_, '_> {
             without,
             steps,
             dropped,
-            is_measured: self.is_measured,
+            measures: self.measures,
         })
     }
 }

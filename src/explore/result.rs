@@ -55,8 +55,9 @@ pub struct WorkloadResult {
     pub speedup: f64,
     pub weight: f64,
     /// The same in every run.
-    #[serde(default)]
     pub exit_code: u8,
+    /// Where it breaks C's aliasing rules. If it does, its types were not used to tell accesses apart.
+    pub aliasing_violations: Vec<String>,
     pub before: RunFigures,
     pub after: RunFigures,
     /// The blocks that took the most cycles on the base machine, the hottest first.
@@ -179,8 +180,9 @@ pub struct SearchSummary {
     pub limits_reached: Vec<String>,
     /// The formulas of instructions that were measured and did not pay.
     pub dropped: Vec<String>,
-    /// Whether `steps` and `cycles_lost_without` were simulated. For very long runs they are predicted.
+    /// Whether `steps` were simulated, and whether `cycles_lost_without` were. For large programs they are predicted.
     pub attribution_measured: bool,
+    pub losses_measured: bool,
 }
 
 impl Exploration {

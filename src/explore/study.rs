@@ -12,9 +12,11 @@ use crate::codegen::Backend;
 use crate::error::{Error, Result};
 use crate::frontend::Workload;
 use crate::hardware::Yosys;
-use crate::ir::Cycles;
+use crate::ir::{Cycles, Gates};
 use crate::ise::{HotCode, Profiled, Proposals, Space};
-use crate::toolchain::{Loaded, Optimised, Options};
+use crate::machine::Machine;
+use crate::sim::Setup;
+use crate::toolchain::{Loaded, Optimised, Options, setup};
 
 /// The memory that a study may spend on remembering runs.
 const REMEMBERED_BYTES: usize = 48 << 20;
@@ -22,6 +24,8 @@ const REMEMBERED_BYTES: usize = 48 << 20;
 /// A workload, optimised for a base machine and measured on it.
 pub struct Program {
     pub workload: Workload,
+    /// Where it breaks C's aliasing rules. If it does, its types were not used to tell accesses apart.
+    pub(super) violations: Vec<String>,
     pub(super) optimised: Optimised,
     pub(super) baseline: Arc<Measurement>,
     /// What it does with no extension and no alias analysis. Every other run must do the same.
@@ -45,12 +49,20 @@ impl Program {
             Ok((optimised, measured))
         };
         let cautious = Options { alias: alias::Mode::None, ..options.clone() };
-        let (reference, baseline) = rayon::join(
-            || (cautious != *options).then(|| build(loaded.clone(), &cautious)),
-            || build(loaded.clone(), options),
+        let mut checked = loaded.clone();
+        let mut check = || checked.check_types(backend, &Setup { max_cycles, ..setup(&workload) }).map(|_| ());
+        let is_trusted = options.alias != alias::Mode::None;
+        let watches = is_trusted && loaded.violations.is_empty();
+        let (reference, (baseline, watched)) = rayon::join(
+            || is_trusted.then(|| build(loaded.clone(), &cautious)),
+            || rayon::join(|| build(loaded.clone(), options), || if watches { check() } else { Ok(()) }),
         );
+        let baseline =
+            if checked.violations.len() > loaded.violations.len() { build(checked.clone(), options) } else { baseline };
+        let violations = checked.violations.iter().filter(|_| is_trusted).map(ToString::to_string).collect();
         let in_workload = |error: Error| error.context(&workload.name);
         let reference = reference.transpose().map_err(in_workload)?.map(|(_, measured)| measured.behaviour);
+        watched.map_err(in_workload)?;
         let (optimised, baseline) = baseline.map_err(in_workload)?;
         let reference = reference.unwrap_or_else(|| baseline.behaviour.clone());
         reference.check(&workload).map_err(in_workload)?;
@@ -62,7 +74,7 @@ impl Program {
         }
         // A wrong instruction could loop for ever, and no right one makes a program this much slower.
         let max_cycles = if workload.region.is_some() { max_cycles } else { 8 * baseline.cycles.0 + 100_000 };
-        Ok(Self { workload, optimised, baseline: Arc::new(baseline), reference, max_cycles })
+        Ok(Self { workload, violations, optimised, baseline: Arc::new(baseline), reference, max_cycles })
     }
 
     /// Compiles and runs it on an extension of its base machine, and checks what it does.
@@ -153,6 +165,11 @@ impl Study {
         }
         remembered.insert(key, Arc::clone(&run));
         Ok(run)
+    }
+
+    /// The area that `extended` has beyond the base machine.
+    pub(super) fn added_area(&self, extended: &Machine) -> Gates {
+        Gates(extended.extension_area().0.saturating_sub(self.backend.machine().extension_area().0))
     }
 
     /// The weighted geometric mean of the speedups, were the programs to take `cycles`.

@@ -62,7 +62,54 @@ pub struct Pattern {
     roots: Vec<usize>,
     /// The roots in the order of the search: a root comes before those that it is computed from.
     search_order: Vec<usize>,
+    /// For each root that shares a term with those before it, the shortest way down to that term.
+    routes: Vec<(usize, Route)>,
     blank: Match,
+}
+
+/// The operations from a root down to a term, each with how many links of a chain it may take.
+#[derive(Clone, Debug)]
+struct Route {
+    steps: SmallVec<[(Op, usize); 4]>,
+    end: usize,
+}
+
+impl Route {
+    /// Whether `node` could be the route's start when `end` is its end. It spares the search most nodes that are not.
+    fn leads(graph: &Graph, steps: &[(Op, usize)], taken: usize, node: NodeId, end: NodeId) -> bool {
+        let Some((&(op, links), rest)) = steps.split_first() else { return node == end };
+        let goes_on = |&arg: &NodeId| {
+            Self::leads(graph, rest, 0, arg, end) || taken + 1 < links && Self::leads(graph, steps, taken + 1, arg, end)
+        };
+        graph[node].op == op && graph[node].args.iter().any(goes_on)
+    }
+}
+
+fn routes(terms: &[Term], search_order: &[usize]) -> Vec<(usize, Route)> {
+    let (mut found, mut first_seen_from) = (Vec::new(), vec![None; terms.len()]);
+    for &root in search_order {
+        let mut queue = std::collections::VecDeque::from([Route { steps: SmallVec::new(), end: root }]);
+        let mut shortest = None;
+        while let Some(route) = queue.pop_front() {
+            match (first_seen_from[route.end].replace(root), &terms[route.end]) {
+                (Some(earlier), Term::Input { .. } | Term::Operation { .. }) if earlier != root => {
+                    _ = shortest.get_or_insert(route)
+                }
+                (None, Term::Operation { op, operands }) => {
+                    let links = if op.is_associative() { operands.len() - 1 } else { 1 };
+                    let steps: SmallVec<_> = route.steps.iter().copied().chain([(*op, links)]).collect();
+                    queue.extend(operands.iter().map(|&end| Route { steps: steps.clone(), end }));
+                }
+                _ => {}
+            }
+        }
+        found.extend(
+            shortest
+                .filter(|route| route.steps.iter().map(|(_, links)| links).sum::<usize>() <= MAX_CHAIN)
+                .map(|route| (root, route)),
+        );
+    }
+    found
 }
 
 impl Pattern {
@@ -95,7 +142,8 @@ impl Pattern {
         search_order.sort_unstable_by(|a, b| b.cmp(a));
         search_order.dedup();
         let operations = roots.iter().all(|&root| matches!(terms[root], Term::Operation { .. }));
-        (operations && !roots.is_empty() && search_order.len() == roots.len()).then_some(Self {
+        (operations && !roots.is_empty() && search_order.len() == roots.len()).then(|| Self {
+            routes: if roots.len() > 1 { routes(&terms, &search_order) } else { Vec::new() },
             terms,
             roots,
             search_order,
@@ -106,6 +154,21 @@ impl Pattern {
     /// The operation at which [`Pattern::find`] starts.
     pub fn first_op(&self) -> Op {
         self.op_of(self.search_order[0])
+    }
+
+    /// The inputs that can change places with `input` and leave the meaning as it is, itself included.
+    pub fn interchangeable(&self, input: u8) -> SmallVec<[u8; 4]> {
+        let free = |&term: &usize| match self.terms[term] {
+            Term::Input { index, free: true } => Some(index),
+            _ => None,
+        };
+        let siblings = self.terms.iter().rev().filter_map(|term| match term {
+            Term::Operation { op, operands } if op.is_commutative() => {
+                Some(operands.iter().filter_map(free).collect::<SmallVec<_>>())
+            }
+            _ => None,
+        });
+        siblings.into_iter().find(|siblings| siblings.contains(&input)).unwrap_or(smallvec::smallvec![input])
     }
 
     fn op_of(&self, term: usize) -> Op {
@@ -221,9 +284,15 @@ impl<S: Subject> Search<'_, S> {
             Goal::Root(term) if self.bound[term].is_some() => self.solve()?,
             Goal::Root(term) => {
                 let subject = self.subject;
+                let route = self.pattern.routes.iter().find(|(root, _)| *root == term);
+                let route = route.and_then(|(_, route)| Some((&route.steps, self.bound[route.end]?)));
+                let is_near = |&&node: &&NodeId| {
+                    route.is_none_or(|(steps, end)| Route::leads(subject.graph(), steps, 0, node, end))
+                };
                 subject
                     .partners(self.first, self.pattern.op_of(term))
                     .iter()
+                    .filter(is_near)
                     .try_for_each(|&node| self.attempt(term, node))?;
             }
         }

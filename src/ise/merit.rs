@@ -1,13 +1,15 @@
 //! The merit of a set of instructions: the cycles that the selector's own cover of each hot block would take with them.
 //!
-//! A block lasts as long as the greatest of its bounds: its issue slots, each unit's work, and its critical path. The
-//! maximum is a smooth one, since a real schedule is longer when two bounds are close.
+//! A block lasts as long as the greatest of its bounds: its issue slots, each unit's work, its critical path and, in a
+//! pipelined loop, its recurrences. The maximum is a smooth one, since a real schedule is longer when two bounds
+//! are close.
 
 use cranelift_entity::EntityRef;
 use rayon::prelude::*;
 
 use super::hot::{HotBlock, HotCode};
 use super::limits::Merit;
+use super::paths::{Paths, recurrences};
 use super::worth::{SiteWorth, Worth};
 use crate::codegen::{Backend, Offered, Trial, TrialStep};
 use crate::ir::Cycles;
@@ -15,6 +17,8 @@ use crate::machine::Machine;
 
 /// The exponent of the norm that stands for the maximum.
 const SHARPNESS: i32 = 8;
+/// A larger loop has enough work of its own to fill the machine, and is not expected to overlap with itself.
+const MAX_PIPELINED: usize = 300;
 
 fn smooth_max(bounds: impl IntoIterator<Item = f64>) -> f64 {
     // Three square roots, which are exact on every host, as `powf` is not.
@@ -50,6 +54,8 @@ pub(super) struct BlockModel<'a> {
     pub first_site: u32,
     /// How much of the critical path shows in the time: less than all where iterations overlap.
     exposure: f64,
+    /// If its iterations overlap, the recurrence that each site is on.
+    recurrences: Option<Vec<Option<u32>>>,
     /// The run's cycles for each cycle of the model's.
     scale: f64,
     base_time: f64,
@@ -70,15 +76,25 @@ impl<'a> Model<'a> {
         let block = |hot: &'a HotBlock| {
             let function = &hot.function;
             let trial = Trial::new(backend, &function.readings, hot.profile.block, hot.in_loop(), &function.aliases);
-            BlockModel { hot, trial, first_site: 0, exposure: 1.0, scale: 1.0, base_time: 0.0 }
+            let recurrences = recurrences(hot).filter(|_| machine.slots > 1 && hot.nodes().len() <= MAX_PIPELINED);
+            BlockModel { hot, trial, recurrences, first_site: 0, exposure: 1.0, scale: 1.0, base_time: 0.0 }
         };
         let mut model = Self { hot, machine, backend, blocks: hot.blocks.par_iter().map(block).collect(), merit };
         let mut sites = 0;
         for index in 0..model.blocks.len() {
             let profile = model.blocks[index].hot.profile;
             let measured = profile.cycles.0 as f64 / profile.executions as f64;
-            let span = Schedule::of(&model.blocks[index].trial.cover(&[]), model.blocks[index].hot.nodes().len()).span;
-            model.blocks[index].exposure = if measured < span { 0.8 * measured / span } else { 1.0 };
+            let block = &mut model.blocks[index];
+            let span = Paths::of(&block.trial.cover(&[]), block.hot.nodes().len(), |_, _| true).length;
+            let shown = (measured / span).min(1.0);
+            block.exposure = shown
+                * if block.recurrences.is_some() {
+                    0.4
+                } else if shown < 1.0 {
+                    0.8
+                } else {
+                    1.0
+                };
             let base_time = model.cover(index, &[]).time;
             let block = &mut model.blocks[index];
             block.scale = profile.executions as f64 * (measured / base_time).min(1.0);
@@ -89,13 +105,22 @@ impl<'a> Model<'a> {
     }
 
     pub(super) fn cover(&self, block: usize, offered: &[Offered]) -> Cover {
-        let BlockModel { hot, trial, exposure, .. } = &self.blocks[block];
+        let BlockModel { hot, trial, exposure, recurrences, .. } = &self.blocks[block];
         let mut steps = trial.cover(offered);
         let textbook = self.merit == Merit::SingleCycle;
         if textbook {
             steps.iter_mut().filter(|step| step.unit.is_some()).for_each(|step| step.issue = 1.0);
         }
-        let schedule = Schedule::of(&steps, hot.nodes().len());
+        let sites = hot.nodes().len();
+        let carried = recurrences.iter().map(|on| {
+            let shares = |step: &TrialStep, site: u32| {
+                on[site as usize].is_some()
+                    && step.members.iter().any(|&member| on[member as usize] == on[site as usize])
+            };
+            (1.0, Paths::of(&steps, sites, shares))
+        });
+        let paths: Vec<(f64, Paths)> =
+            carried.chain([(*exposure, Paths::of(&steps, sites, |_, _| true))]).filter(|_| !textbook).collect();
         let slots = if textbook { 1.0 } else { f64::from(self.machine.slots) };
         let work = steps.iter().map(|step| step.issue).sum::<f64>() / slots;
         let mut loads = vec![0.0; self.machine.units.len()];
@@ -104,19 +129,17 @@ impl<'a> Model<'a> {
         }
         // A unit that takes as many operations as the slots do adds no bound of its own.
         let narrow = self.machine.units.iter().filter(|(_, unit)| !textbook && unit.count < self.machine.slots);
-        let span = if textbook { 0.0 } else { exposure * schedule.span };
+        let span = smooth_max(paths.iter().map(|(shown, paths)| shown * paths.length));
         let time = smooth_max(narrow.map(|(unit, _)| loads[unit.index()]).chain([work, span])).max(1.0);
-        let [per_issue, per_latency] =
-            [power(work / time, SHARPNESS - 1) / slots, exposure * power(span / time, SHARPNESS - 1)];
-        let mut cover = Cover {
-            time,
-            span,
-            uses: vec![0; offered.len()],
-            sites: vec![SiteWorth::unneeded(per_issue); hot.nodes().len()],
-        };
-        for (step, slack) in steps.iter().zip(&schedule.slacks) {
+        let per_issue = power(work / time, SHARPNESS - 1) / slots;
+        let per_latency: Vec<f64> =
+            paths.iter().map(|(shown, paths)| shown * power(shown * paths.length / time, SHARPNESS - 1)).collect();
+        let mut cover =
+            Cover { time, span, uses: vec![0; offered.len()], sites: vec![SiteWorth::unneeded(per_issue); sites] };
+        for (index, step) in steps.iter().enumerate() {
             step.offer.into_iter().for_each(|offer| cover.uses[offer] += 1);
-            let urgency = per_latency * (1.0 - slack / (1.0 + 0.1 * schedule.span)).max(0.0);
+            let critical = |paths: &Paths| (1.0 - paths.slacks[index] / (1.0 + 0.1 * paths.length)).max(0.0);
+            let urgency: f64 = paths.iter().zip(&per_latency).map(|((_, paths), slope)| slope * critical(paths)).sum();
             let per_unit =
                 step.unit.filter(|(unit, _)| !textbook && self.machine.units[*unit].count < self.machine.slots);
             let per_unit = per_unit.map_or(0.0, |(unit, _)| power(loads[unit.index()] / time, SHARPNESS - 1));
@@ -176,34 +199,5 @@ impl<'a> Model<'a> {
             if wanted(block) { self.blocks[block].scale * self.gain_per_cycle(block, &cycles) } else { 0.0 }
         };
         Worth::new(covers.into_iter().enumerate().map(|(block, cover)| (weight(block), &cover.sites[..])))
-    }
-}
-
-/// A cover's schedule on a machine with no limit but the latencies.
-struct Schedule {
-    span: f64,
-    /// How long each step could wait without lengthening the span.
-    slacks: Vec<f64>,
-}
-
-impl Schedule {
-    fn of(steps: &[TrialStep], sites: usize) -> Self {
-        let (mut ready, mut tails) = (vec![0.0; sites + 1], vec![0.0; sites + 1]);
-        let latest = |times: &[f64], sites: &[u32]| sites.iter().map(|&site| times[site as usize]).fold(0.0, f64::max);
-        let mut slacks: Vec<f64> = Vec::with_capacity(steps.len());
-        for step in steps {
-            let end = latest(&ready, &step.after) + step.latency;
-            step.members.iter().for_each(|&site| ready[site as usize] = end);
-            slacks.push(end);
-        }
-        let span = slacks.iter().copied().fold(0.0, f64::max);
-        for (step, slack) in steps.iter().zip(&mut slacks).rev() {
-            let tail = latest(&tails, &step.members);
-            step.after
-                .iter()
-                .for_each(|&site| tails[site as usize] = f64::max(tails[site as usize], tail + step.latency));
-            *slack = span - *slack - tail;
-        }
-        Self { span, slacks }
     }
 }

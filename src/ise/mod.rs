@@ -15,6 +15,7 @@ mod hot;
 mod limits;
 mod merit;
 mod naming;
+mod paths;
 mod propose;
 mod search;
 mod twins;

@@ -4,6 +4,8 @@ mod aliasing;
 mod backend;
 mod command;
 mod conformance;
+mod enumerate;
+mod explore;
 mod hardware;
 mod machines;
 mod manual;

@@ -12,12 +12,15 @@ use super::rules::{Rule, RuleId, SLOT};
 use crate::codegen::Backend;
 use crate::codegen::mir::Constant;
 use crate::ir::{Args, BlockId, Exit, Function, Graph, Literal, Match, NodeId, Op, Subject};
-use crate::machine::ImmediateField;
+use crate::machine::Instruction;
 
 /// How many nodes of the right operation, on each side, are tried as another result of one instruction.
 const PARTNERS: usize = 24;
 /// The most matches kept of one rule at one node.
 const MAX_MATCHES: usize = 24;
+
+/// The price of the copy that a tied operand needs when its value lives on.
+pub const COPY: u32 = SLOT - 8;
 
 /// Positions in [`Candidates::sites`].
 pub type Sites = SmallVec<[u32; 4]>;
@@ -107,6 +110,8 @@ pub struct Finder<'a> {
     /// Whether a field of a loaded word may be chosen as a load of its own. Only the first cover can have that done.
     pub loads_fields: bool,
     by_op: FxHashMap<Op, Vec<NodeId>>,
+    /// For each value that dies in the block, the last site that reads it.
+    last_reads: FxHashMap<NodeId, u32>,
 }
 
 impl Subject for Finder<'_> {
@@ -141,7 +146,13 @@ impl<'a> Finder<'a> {
             in_loop: false,
             loads_fields: backend.machine.slots == 1,
             by_op: FxHashMap::default(),
+            last_reads: FxHashMap::default(),
         }
+    }
+
+    /// The same, for a function with dead operations, whose uses `use_counts` leaves out.
+    pub fn counting(self, use_counts: &SecondaryMap<NodeId, u32>) -> Self {
+        Self { use_counts: use_counts.clone(), ..self }
     }
 
     pub fn site(&self, node: NodeId) -> Option<u32> {
@@ -166,6 +177,7 @@ impl<'a> Finder<'a> {
         let Function { graph, blocks, .. } = self.function;
         let nodes = &blocks[block].nodes;
         (self.block, self.in_loop) = (block, in_loop);
+        self.find_last_reads(needed);
         self.by_op.clear();
         nodes.iter().for_each(|&node| self.by_op.entry(graph[node].op).or_default().push(node));
         let site = |&node: &NodeId| Site {
@@ -187,8 +199,8 @@ impl<'a> Finder<'a> {
         }
         for (position, &node) in nodes.iter().enumerate() {
             for &rule in self.backend.rules.starting_at(graph[node].op) {
-                let fields = &self.backend.machine.instructions[self.backend.rules.instruction(rule)].immediates;
-                self.match_rule(rule, &self.backend.rules.all[rule], fields, node, |matched| found.add(matched));
+                let instruction = &self.backend.machine.instructions[self.backend.rules.instruction(rule)];
+                self.match_rule(rule, &self.backend.rules.all[rule], instruction, node, |matched| found.add(matched));
             }
             self.add_fallbacks(node, &mut found.sites[position].choices);
         }
@@ -196,6 +208,59 @@ impl<'a> Finder<'a> {
         let mut seen = Marks::new(found.sites.len());
         groups.retain(|group| self.is_legal(group, &found, &mut seen));
         Candidates { groups, ..found }
+    }
+
+    fn find_last_reads(&mut self, needed: &SecondaryMap<NodeId, u32>) {
+        let (graph, block) = (&self.function.graph, &self.function.blocks[self.block]);
+        self.last_reads.clear();
+        let own = block.params.iter().chain(&block.nodes).filter(|&&node| needed[node] == 0);
+        self.last_reads.extend(own.map(|&node| (node, 0)));
+        for (site, &node) in
+            (0..).zip(&block.nodes).filter(|&(_, &node)| self.use_counts[node] > 0 || graph[node].has_effect())
+        {
+            graph[node].args.iter().for_each(|&arg| _ = self.last_reads.entry(arg).and_modify(|last| *last = site));
+        }
+        block.exit.uses().for_each(|value| _ = self.last_reads.remove(&value));
+    }
+
+    /// Whether `matched` may overwrite the register of this input, since nothing reads its value afterwards.
+    pub fn is_spent(&self, matched: &Match, input: u8) -> bool {
+        let last = matched.roots.iter().filter_map(|&root| self.site(root)).max();
+        let value = matched.inputs.get(usize::from(input)).copied().flatten();
+        let is_last_read = |value: &NodeId| self.last_reads.get(value).is_some_and(|&read| Some(read) <= last);
+        let Some(value) = value.filter(is_last_read) else { return false };
+        // An operation that the match computes for itself alone may be computed again from the same value.
+        let readers = |of: NodeId| {
+            matched.covered.iter().flat_map(move |node| {
+                self.graph()[*node].args.iter().filter(move |&&arg| arg == of).map(move |_| *node)
+            })
+        };
+        let mut pending: Args = readers(value).collect();
+        let mut seen = Args::new();
+        while let Some(node) = pending.pop() {
+            if !matched.roots.contains(&node) && !seen.contains(&node) {
+                if readers(node).count() < self.use_counts[node] as usize {
+                    return false;
+                }
+                seen.push(node);
+                pending.extend(readers(node));
+            }
+        }
+        true
+    }
+
+    /// Puts spent values in the tied inputs where the meaning allows. Returns how many ties still need a copy.
+    fn settle_ties(&self, matched: &mut Match, rule: &Rule, ties: &[(u8, u8)]) -> u32 {
+        let mut copies = 0;
+        for &(_, tied) in ties {
+            let is_free = |&input: &u8| ties.iter().all(|tie| tie.1 != input);
+            let others = rule.pattern.interchangeable(tied).into_iter().filter(is_free);
+            match [tied].into_iter().chain(others).find(|&input| self.is_spent(matched, input)) {
+                Some(spent) => matched.inputs.swap(tied.into(), spent.into()),
+                None => copies += 1,
+            }
+        }
+        copies
     }
 
     /// Whether one instruction can stand for all of `group`, were it the only one.
@@ -247,16 +312,16 @@ impl<'a> Finder<'a> {
         }
     }
 
-    /// Calls `found` with the matches of `rule`, whose immediates have `fields`, that start at `node`.
+    /// Calls `found` with the matches of `rule`, which is one of `instruction`'s, that start at `node`.
     pub fn match_rule(
         &self,
         id: RuleId,
         rule: &Rule,
-        fields: &[ImmediateField],
+        instruction: &Instruction,
         node: NodeId,
         mut found: impl FnMut(Group),
     ) {
-        let position = self.site(node).unwrap_or(0);
+        let (position, fields) = (self.site(node).unwrap_or(0), &instruction.immediates);
         let fits = |index: usize, literal: Literal| match literal {
             Literal::Number(value) => !fields[index].relative && fields[index].fits(value),
             Literal::Address(_) => !fields[index].relative && fields[index].bits == 32,
@@ -274,7 +339,8 @@ impl<'a> Finder<'a> {
         matches.sort_by_key(|found| {
             found.roots.iter().filter_map(|&root| self.site(root)).map(|site| site.abs_diff(position)).max()
         });
-        for matched in matches.into_iter().take(MAX_MATCHES) {
+        for mut matched in matches.into_iter().take(MAX_MATCHES) {
+            let price = rule.price + COPY * self.settle_ties(&mut matched, rule, &instruction.ties);
             let fixed = rule.variant.inputs.iter().flatten().map(|&value| Source::Number(value));
             let sources: SmallVec<[Source; 4]> =
                 matched.inputs.iter().flatten().map(|&input| Source::Node(input)).chain(fixed).collect();
@@ -282,7 +348,7 @@ impl<'a> Finder<'a> {
             let (interior, absorbed) =
                 (self.sites(inside()), self.sites(inside().filter(|&inner| !self.graph()[inner].op.is_pure())));
             let results: Sites = matched.roots.iter().filter_map(|&root| self.site(root)).collect();
-            let choice = Choice { interior, ..self.choice(rule.price, &sources, [], Action::Rule(id, matched)) };
+            let choice = Choice { interior, ..self.choice(price, &sources, [], Action::Rule(id, matched)) };
             found(Group { choice, results, absorbed });
         }
     }
@@ -318,6 +384,10 @@ impl<'a> Finder<'a> {
             // Two shifts clear the high bits without a wide constant.
             Op::And if graph.as_constant(args[1]).is_some_and(|mask| mask.wrapping_add(1).is_power_of_two()) => {
                 choices.push(whole(2 * SLOT + 4, Action::Expand));
+            }
+            // A constant amount needs no negating.
+            Op::Rotr if !alone && graph.as_constant(args[1]).is_some() => {
+                choices.push(whole(3 * SLOT + 4, Action::Expand))
             }
             _ if !alone => choices.push(whole(self.backend.expansion_price(op), Action::Expand)),
             _ => {}

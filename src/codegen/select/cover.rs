@@ -29,6 +29,11 @@ impl Candidates {
     /// slice: only the sites between its members are searched then.
     pub fn closes_cycle(&self, group: &Group, picks: &[Pick], seen: &mut Marks) -> bool {
         let floor = if picks.is_empty() { group.members().min().unwrap_or(0) } else { 0 };
+        self.closes_cycle_from(floor, group, picks, seen)
+    }
+
+    /// The same, when neither `group` nor one in `picks` has members on both sides of the start of site `floor`.
+    pub fn closes_cycle_from(&self, floor: u32, group: &Group, picks: &[Pick], seen: &mut Marks) -> bool {
         seen.clear();
         let mut pending: Vec<u32> = self.before(group).collect();
         while let Some(site) = pending.pop() {

@@ -12,7 +12,7 @@ use crate::ir::{Access, Graph, NodeId, Op, Width};
 #[derive(Clone, Copy)]
 pub struct Field {
     pub word: NodeId,
-    offset: u32,
+    pub offset: u32,
     pub load: Op,
 }
 

@@ -147,11 +147,18 @@ impl<'a> Mapper<'a> {
         ranked.retain(|&(loss, ..)| loss < 0);
         ranked.sort_unstable();
         let mut seen = Marks::new(candidates.sites.len());
-        for (_, _, index) in ranked {
+        // The sites that a group in use has members before, and at or after.
+        let mut straddled = vec![false; candidates.sites.len()];
+        for (_, span, index) in ranked {
             let group = &candidates.groups[index as usize];
             let free = group.members().all(|site| matches!(self.picks[site as usize], Pick::Own(_)));
-            if free && !candidates.closes_cycle(group, &self.picks, &mut seen) {
-                self.try_group(index, true);
+            if free && self.try_group(index, false) > 0 {
+                let first = group.members().min().unwrap_or(0) as usize;
+                let floor = straddled[..=first].iter().rposition(|straddled| !straddled).unwrap_or(0);
+                if !candidates.closes_cycle_from(floor as u32, group, &self.picks, &mut seen) {
+                    self.try_group(index, true);
+                    straddled[first + 1..][..span as usize].fill(true);
+                }
             }
         }
     }

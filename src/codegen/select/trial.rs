@@ -4,18 +4,20 @@
 use std::sync::{Mutex, PoisonError};
 
 use cranelift_entity::{EntityRef, SecondaryMap};
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::candidates::{Action, Candidates, Choice, Finder, Group, Sites};
+use super::candidates::{Action, COPY, Candidates, Choice, Finder, Group, Sites};
 use super::cover::{Marks, Pick};
 use super::expand::Expander;
+use super::fields::{Field, field};
 use super::graph;
 use super::rules::{RuleId, Rules, SLOT, price};
 use crate::alias::Aliases;
 use crate::codegen::Backend;
 use crate::codegen::variants::Variant;
-use crate::ir::{Access, Args, BlockId, Builder, Function, Match, NodeId, Op, SymbolId};
-use crate::machine::{ImmediateField, Instruction, InstructionId, UnitId};
+use crate::ir::{Access, Args, BlockId, Builder, Function, Match, NodeId, Op, Pattern, SymbolId};
+use crate::machine::{Instruction, InstructionId, UnitId};
 
 /// With more distinct constants than this in a loop, they are taken to be made inside it.
 const HOISTED_CONSTANTS: usize = 20;
@@ -27,8 +29,8 @@ pub struct Reading {
     pub use_counts: SecondaryMap<NodeId, u32>,
 }
 
-/// A function as the selector first meets it and, if it has lookups, as it meets it again with those spelled out as
-/// loads. Both have the same nodes in the same places, and a lookup's load has the lookup's id.
+/// A function as the selector first meets it and, if it has lookups or fields of loaded words, as it meets it again with
+/// those spelled out as loads. Both have the same nodes in the same places, and a load has the id of what it replaces.
 pub struct Readings {
     pub views: Vec<Reading>,
     spellings: FxHashMap<NodeId, Vec<NodeId>>,
@@ -39,18 +41,33 @@ impl Readings {
     pub fn new(function: &Function, backend: &Backend) -> Self {
         let (mut folded, use_counts) = (function.clone(), function.use_counts());
         let (mut spellings, mut loads) = (FxHashMap::default(), Vec::new());
+        let homes = function.homes();
         for block in folded.blocks.values_mut() {
             let mut builder = Builder::new(&mut folded.graph);
             builder.raising = false;
             for node in std::mem::take(&mut block.nodes) {
-                if let (op @ Op::Lookup(_), args) = (function.graph[node].op, &function.graph[node].args) {
+                let (op, args) = (function.graph[node].op, &function.graph[node].args);
+                // A wide machine runs out of memory ports before it runs out of slots.
+                let is_loaded = |field: &Field| {
+                    homes[field.word] == homes[node] && backend.machine.slots == 1 && backend.rules.has(field.load)
+                };
+                let load = if matches!(op, Op::Lookup(_)) {
                     let (routines, owns_operand) = (&|_: &str| SymbolId::new(0), use_counts[args[0]] == 1);
-                    let mut expander =
-                        Expander { builder: &mut builder, rules: &backend.rules, routines, owns_operand };
-                    let load = expander.expand(op, args, Access::default());
+                    Expander { builder: &mut builder, rules: &backend.rules, routines, owns_operand }.expand(
+                        op,
+                        args,
+                        Access::default(),
+                    )
+                } else {
+                    field(&function.graph, node).filter(is_loaded).map(|Field { word, offset, load }| {
+                        let address = builder.with_constant(Op::Add, function.graph[word].args[0], offset);
+                        builder.op(load, &[address])
+                    })
+                };
+                if let Some(load) = load {
                     let mut added = builder.take_added();
-                    loads.extend(load.map(|load| (node, load)));
-                    added.retain(|&added| Some(added) != load);
+                    loads.push((node, load));
+                    added.retain(|&added| added != load);
                     block.nodes.extend(&added);
                     spellings.insert(node, added);
                 }
@@ -71,12 +88,12 @@ impl Readings {
         Self { views, spellings, first_spelled: function.graph.len() }
     }
 
-    /// Whether `node` is a lookup, or helps to spell one out.
+    /// Whether `node` becomes a load, or helps to find the address of one.
     pub fn is_spelled(&self, node: NodeId) -> bool {
         node.index() >= self.first_spelled || self.spellings.contains_key(&node)
     }
 
-    /// The operations that compute the address of a lookup's entry.
+    /// The operations that compute the address of the load that `node` becomes.
     pub fn spelling(&self, node: NodeId) -> &[NodeId] {
         self.spellings.get(&node).map_or(&[], Vec::as_slice)
     }
@@ -85,7 +102,7 @@ impl Readings {
 /// The patterns of an instruction on trial.
 pub struct Patterns {
     rules: Rules,
-    fields: Vec<ImmediateField>,
+    instruction: Instruction,
 }
 
 /// A place where an instruction on trial matches.
@@ -96,11 +113,16 @@ pub struct Placement {
     pub shared: Sites,
     /// For each input of the instruction, its value here.
     pub inputs: smallvec::SmallVec<[Option<NodeId>; 4]>,
-    /// As bits, the inputs whose values are read here for the last time.
+    /// As bits, the inputs that can be given a value which is read here for the last time.
     pub spent: u8,
 }
 
 impl Placement {
+    /// How many of the inputs that `instruction` overwrites must be copied first.
+    fn copies(&self, instruction: &Instruction) -> u32 {
+        instruction.ties.iter().filter(|(_, input)| self.spent >> input & 1 == 0).count() as u32
+    }
+
     pub fn results(&self) -> &[u32] {
         &self.group.results
     }
@@ -121,7 +143,8 @@ pub type Offered<'a> = (&'a Instruction, &'a [Placement]);
 pub struct TrialStep {
     /// The sites that it stands for. The one past the block's operations is its exit.
     pub members: Sites,
-    /// The sites that must run before it.
+    /// The sites whose values it reads, and those that the memory order puts before it.
+    pub leaves: Sites,
     pub after: Sites,
     /// Which of the offered instructions it is.
     pub offer: Option<usize>,
@@ -139,8 +162,6 @@ pub struct Trial<'a> {
     nodes: &'a [NodeId],
     finders: Vec<Finder<'a>>,
     base: Candidates,
-    /// For each value that is dead once the block is done with it, the last site that reads it.
-    last_reads: FxHashMap<NodeId, u32>,
     /// Copies of `base` that no thread is using.
     spares: Mutex<Vec<Candidates>>,
 }
@@ -148,7 +169,10 @@ pub struct Trial<'a> {
 impl Backend {
     pub fn patterns(&self, instruction: &Instruction) -> Patterns {
         let variants = Variant::all(InstructionId::new(0), instruction);
-        Patterns { rules: Rules::new(variants, |_| 0), fields: instruction.immediates.clone() }
+        Patterns {
+            rules: Rules::new(variants, |_| 0),
+            instruction: Instruction { ties: Vec::new(), ..instruction.clone() },
+        }
     }
 }
 
@@ -156,35 +180,39 @@ impl<'a> Trial<'a> {
     pub fn new(backend: &'a Backend, readings: &'a Readings, block: BlockId, in_loop: bool, aliases: &Aliases) -> Self {
         let Reading { function, use_counts } = &readings.views[0];
         let (graph, nodes) = (&function.graph, &function.blocks[block].nodes);
-        let (mut outside, mut last_reads) = (use_counts.clone(), FxHashMap::default());
-        let is_live = |view: &Reading, node: NodeId| view.use_counts[node] > 0 || graph[node].has_effect();
-        for (site, &node) in (0..).zip(nodes).filter(|(_, node)| is_live(&readings.views[0], **node)) {
-            graph[node].args.iter().for_each(|&arg| outside[arg] -= 1);
-            last_reads.extend(graph[node].args.iter().map(|&arg| (arg, site)));
-        }
-        let wide = |node: &&NodeId| graph.as_constant(**node).is_some_and(|value| value.wrapping_add(2048) >= 4096);
-        let hoists = in_loop && last_reads.keys().filter(wide).count() <= HOISTED_CONSTANTS;
-        let own: rustc_hash::FxHashSet<&NodeId> = nodes.iter().chain(&function.blocks[block].params).collect();
-        last_reads.retain(|node, _| outside[*node] == 0 && own.contains(node));
-        function.blocks[block].exit.operands().iter().for_each(|&operand| outside[operand] -= 1);
-        let order = aliases.order(graph, nodes);
-        let has_lookups = nodes.iter().any(|&node| readings.is_spelled(node));
-        let views = &readings.views[..1 + usize::from(has_lookups)];
-        let mut finders: Vec<Finder> = views.iter().map(|view| Finder::new(backend, &view.function)).collect();
+        let mut outside = use_counts.clone();
+        let live = nodes.iter().filter(|&&node| use_counts[node] > 0 || graph[node].has_effect());
+        let operands = live.flat_map(|&node| graph[node].args.iter().copied());
+        operands
+            .clone()
+            .chain(function.blocks[block].exit.operands().iter().copied())
+            .for_each(|arg| outside[arg] -= 1);
+        let is_wide = |&node: &NodeId| graph.as_constant(node).is_some_and(|value| value.wrapping_add(2048) >= 4096);
+        let hoists = in_loop && operands.filter(is_wide).unique().count() <= HOISTED_CONSTANTS;
+        // A cover runs whatever the order names, and a word that is loaded by its fields must not be loaded whole too.
+        let stays = |node: NodeId| {
+            readings.views.iter().all(|view| view.use_counts[node] > 0) || graph[node].op != Op::LOAD_WORD
+        };
+        let mut order = aliases.order(graph, nodes);
+        order.retain(|&(first, second)| stays(first) && stays(second));
+        let has_loads = nodes.iter().any(|&node| readings.is_spelled(node));
+        let views = &readings.views[..1 + usize::from(has_loads)];
+        let mut finders: Vec<Finder> =
+            views.iter().map(|view| Finder::new(backend, &view.function).counting(&view.use_counts)).collect();
         let mut found: Vec<Candidates> =
             finders.iter_mut().map(|finder| finder.find(block, hoists, &outside, &order)).collect();
         let mut base = found.swap_remove(views.len() - 1);
         for (index, (site, &node)) in base.sites.iter_mut().zip(nodes).enumerate() {
             let reads = views.iter().map(|view| view.use_counts[node]).max().unwrap_or(0);
             site.users = site.users.max(1).min(reads);
-            site.operands.extend(
-                found
-                    .iter()
-                    .filter(|_| readings.is_spelled(node))
-                    .flat_map(|folded| folded.sites[index].operands.clone()),
-            );
+            if let Some(folded) = found.first().filter(|_| readings.spellings.contains_key(&node)) {
+                site.operands.extend_from_slice(&folded.sites[index].operands);
+                site.choices.extend(
+                    folded.sites[index].choices.iter().filter(|_| !matches!(graph[node].op, Op::Lookup(_))).cloned(),
+                );
+            }
         }
-        Self { backend, readings, nodes, finders, base, last_reads, spares: Mutex::default() }
+        Self { backend, readings, nodes, finders, base, spares: Mutex::default() }
     }
 
     /// Every place where the selector would consider the instruction that has `patterns`.
@@ -194,11 +222,11 @@ impl<'a> Trial<'a> {
             let graph = &view.function.graph;
             for &node in self.nodes.iter().filter(|&&node| view.use_counts[node] > 0 || graph[node].has_effect()) {
                 for &rule in patterns.rules.starting_at(graph[node].op) {
-                    finder.match_rule(rule, &patterns.rules.all[rule], &patterns.fields, node, |group| {
+                    finder.match_rule(rule, &patterns.rules.all[rule], &patterns.instruction, node, |group| {
                         let spelled = |&site: &u32| self.readings.is_spelled(self.nodes[site as usize]);
                         let is_new = reading == 0 || group.results.iter().chain(&group.choice.interior).any(spelled);
                         if is_new && (group.is_plain() || finder.is_legal(&group, &self.base, &mut seen)) {
-                            placements.extend(self.placement(group, finder, view, reading == 0));
+                            placements.extend(self.placement(group, &patterns.rules.all[rule].pattern, reading));
                         }
                     });
                 }
@@ -207,7 +235,8 @@ impl<'a> Trial<'a> {
         placements
     }
 
-    fn placement(&self, mut group: Group, finder: &Finder, view: &Reading, folded: bool) -> Option<Placement> {
+    fn placement(&self, mut group: Group, pattern: &Pattern, reading: usize) -> Option<Placement> {
+        let (finder, view) = (&self.finders[reading], &self.readings.views[reading]);
         let Action::Rule(_, matched) = std::mem::replace(&mut group.choice.action, Action::Builtin) else {
             return None;
         };
@@ -217,12 +246,10 @@ impl<'a> Trial<'a> {
             operands.iter().filter(|&&operand| operand == node).count() < view.use_counts[node] as usize
         };
         let shared = group.choice.interior.iter().copied().filter(is_shared).collect();
-        let last = group.results.iter().max().copied()?;
-        let is_spent = |input: &Option<NodeId>| {
-            input.and_then(|node| self.last_reads.get(&node)).is_some_and(|&read| read <= last)
-        };
-        let spent = matched.inputs.iter().enumerate().map(|(index, input)| u8::from(is_spent(input)) << index).sum();
-        let spellings = matched.covered.iter().filter(|_| folded).flat_map(|&node| self.readings.spelling(node));
+        let is_spent =
+            |&input: &u8| pattern.interchangeable(input).into_iter().any(|other| finder.is_spent(&matched, other));
+        let spent = (0..matched.inputs.len() as u8).filter(is_spent).map(|input| 1 << input).sum();
+        let spellings = matched.covered.iter().filter(|_| reading == 0).flat_map(|&node| self.readings.spelling(node));
         group.choice.interior.extend(spellings.filter_map(|&node| finder.site(node)));
         group.choice.reads.clear();
         Some(Placement { group, shared, inputs: matched.inputs, spent })
@@ -240,7 +267,11 @@ impl<'a> Trial<'a> {
             for placement in *placements {
                 let action = Action::Rule(RuleId::new(self.backend.rules.all.len() + placed.len()), Match::default());
                 let Group { choice, results, absorbed } = &placement.group;
-                let choice = Choice { action, price: choice.price + own_price, ..choice.clone() };
+                let choice = Choice {
+                    action,
+                    price: choice.price + own_price + COPY * placement.copies(instruction),
+                    ..choice.clone()
+                };
                 candidates.add(Group { choice, results: results.clone(), absorbed: absorbed.clone() });
                 placed.push((offer, *instruction, placement));
             }
@@ -272,14 +303,16 @@ impl<'a> Trial<'a> {
             Pick::Group(group) => candidates.groups[group as usize].members().collect(),
         };
         let ordered = members.iter().flat_map(|&member| &candidates.sites[member as usize].after);
-        let after = choice.leaves.iter().chain(ordered).copied().filter(|earlier| !members.contains(earlier)).collect();
+        let (leaves, after) =
+            (choice.leaves.clone(), ordered.copied().filter(|earlier| !members.contains(earlier)).collect());
         let slots = |price: u32| f64::from(price) / f64::from(SLOT);
         let (offer, instruction, extra) = match choice.action {
             Action::Rule(rule, _) => match rule.index().checked_sub(rules.all.len()).map(|index| placed[index]) {
-                Some((offer, instruction, placement)) => {
-                    let copies = instruction.ties.iter().filter(|(_, input)| placement.spent >> input & 1 == 0).count();
-                    (Some(offer), instruction, slots(placement.group.choice.price) + copies as f64)
-                }
+                Some((offer, instruction, placement)) => (
+                    Some(offer),
+                    instruction,
+                    slots(placement.group.choice.price) + f64::from(placement.copies(instruction)),
+                ),
                 None => {
                     (None, &machine.instructions[rules.instruction(rule)], slots(choice.price - rules.all[rule].price))
                 }
@@ -288,6 +321,7 @@ impl<'a> Trial<'a> {
                 let issue = slots(choice.price) + f64::from(u8::from(matches!(other, Action::Exit(_))));
                 return TrialStep {
                     members,
+                    leaves,
                     after,
                     offer: None,
                     issue,
@@ -299,6 +333,6 @@ impl<'a> Trial<'a> {
         let issue = extra
             + if instruction.issue_cycles > 1 { f64::from(instruction.issue_cycles * machine.slots) } else { 1.0 };
         let unit = Some((instruction.unit, instruction.occupancy));
-        TrialStep { members, after, offer, issue, latency: instruction.latency.into(), unit }
+        TrialStep { members, leaves, after, offer, issue, latency: instruction.latency.into(), unit }
     }
 }

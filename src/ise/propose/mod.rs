@@ -23,7 +23,7 @@ use crate::codegen::Backend;
 use crate::error::Result;
 
 /// The least gain for which a class or a proposal is kept.
-const MIN_GAIN: f64 = 0.0005;
+const MIN_GAIN: f64 = 0.0003;
 /// The most classes kept of each size and number of ports, so that the large ones never crowd out the small.
 const CLASSES_OF_A_KIND: usize = 400;
 /// The most terms that all kept classes' occurrences may have.

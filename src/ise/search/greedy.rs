@@ -55,7 +55,7 @@ impl Search<'_> {
         thrift: f64,
         tabu: &[CandidateId],
     ) -> Selection {
-        self.pool.candidates.iter_mut().for_each(|candidate| candidate.trust = candidate.trust.sqrt());
+        self.pool.start_afresh();
         while selection.set.len() < budget.max_instructions {
             match self.extended(&selection, budget, thrift, tabu) {
                 Some(larger) => selection = larger,
@@ -85,6 +85,7 @@ impl Search<'_> {
         let speedups =
             self.model.hot.programs.iter().zip(&selection.cycles).map(|((base, _), cycles)| base.0 as f64 / cycles);
         let ceiling = speedups.fold(1.0, f64::max);
+        self.pool.step += 1;
         let mut tried = [tabu, &selection.set].concat();
         let mut best: Option<(f64, Selection)> = None;
         for _ in 0..ROUNDS {
@@ -105,13 +106,23 @@ impl Search<'_> {
                 tried.push(id);
             }
             let ratio = |larger: &Selection| {
-                room.ratio(larger.value - selection.value, larger.area - selection.area, larger.space - selection.space)
+                room.ratio(
+                    larger.value - selection.value,
+                    larger.unshared_area - selection.unshared_area,
+                    larger.space - selection.space,
+                )
             };
             larger.retain(|larger| ratio(larger) > floor.max(1e-9));
             let ranked = larger.into_iter().sorted_by(|a, b| ratio(b).total_cmp(&ratio(a)));
-            let fitting = ranked.take(4).find_map(|mut larger| {
-                let score = ratio(&larger);
-                self.evaluator.share_if_needed(&self.pool.candidates, &mut larger);
+            let fitting = ranked.take(3).find_map(|mut larger| {
+                let (score, added) = (ratio(&larger), larger.unshared_area - selection.unshared_area);
+                let is_superset = larger.set.len() > selection.set.len();
+                larger.area = if is_superset { selection.area + added } else { larger.area };
+                let shares_multiplier = room.has_multiplier
+                    && larger.without(&selection.set).iter().any(|&id| self.pool.candidates[id].multiplies());
+                if !is_superset || shares_multiplier || added < 2.0 * room.area {
+                    self.evaluator.share_if_needed(&self.pool.candidates, &mut larger);
+                }
                 larger.fits(budget).then_some((score, larger))
             });
             best = fitting.or(best);

@@ -22,7 +22,9 @@ use crate::ir::Cycles;
 use crate::machine::CustomInstruction;
 
 /// The work after which the search starts nothing new, in sites covered. Ten estimated occurrences count as one.
-const MAX_WORK: u64 = 6_000_000;
+const MAX_WORK: u64 = 8_000_000;
+/// How far behind the best set another may be expected to be, and still be worth measuring.
+const RIVAL_MARGIN: f64 = 0.1;
 /// How much the first fills weigh area against count.
 const THRIFTS: [f64; 2] = [1.0, 0.0];
 
@@ -71,6 +73,9 @@ impl<'a> Search<'a> {
             search.refill(Vec::new(), THRIFTS[1], &[]);
         }
         search.improve();
+        if search.has_work_left() && search.derive_candidates() {
+            search.improve();
+        }
         search.solve_master()?;
         Ok(search)
     }
@@ -128,14 +133,17 @@ impl<'a> Search<'a> {
         sites(a).intersection(&sites(b)).count()
     }
 
-    /// Up to `count` of the best sets found, the best first. None is expected to be far behind the first.
+    /// Up to `count` of the best sets found, the best first. They differ widely, so as not to share the merit's errors.
     pub fn choices(&mut self, count: usize) -> Vec<Choice> {
-        let (mut choices, mut lead) = (Vec::new(), None);
+        let (mut choices, mut lead) = (Vec::<Choice>::new(), None);
         for selection in &self.found {
-            if choices.len() == count || lead.is_some_and(|lead| selection.value < lead - 0.04) {
+            if choices.len() == count || lead.is_some_and(|lead| selection.value < lead - RIVAL_MARGIN) {
                 break;
             }
-            if self.evaluator.shared_area(&self.pool.candidates, selection) <= self.budget.max_area.0 as f64 {
+            let is_like = |other: &Choice| 3 * selection.without(&other.ids).len() < selection.set.len();
+            if !choices.iter().any(is_like)
+                && self.evaluator.shared_area(&self.pool.candidates, selection) <= self.budget.max_area.0 as f64
+            {
                 lead.get_or_insert(selection.value);
                 let instructions = selection.instructions(&self.pool.candidates, self.model.machine);
                 choices.push(Choice { ids: selection.set.clone(), instructions, cycles: rounded(&selection.cycles) });

@@ -31,7 +31,7 @@ impl Search<'_> {
                 budget if larger.area > budget.max_area.0 as f64 => "it would pass --max-area",
                 budget if larger.set.len() > budget.max_instructions => "it would pass --max-instructions",
                 _ if larger.space > 1.0 => "the free encodings are used up",
-                _ => "it gains too little in the whole run",
+                _ => "it does not pay in the whole run",
             };
             let percent = 100.0 * (1.0 - larger.covers[index].time / time);
             return Some(format!("another instruction would save {percent:.0}% of this block, but {limit}"));

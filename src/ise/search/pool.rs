@@ -16,6 +16,8 @@ const QUOTED: usize = 24;
 const MATCHED: usize = 6;
 /// Proposals are estimated in runs of this many, the most promising first, until no later one can be among the best.
 const RUN: usize = 2048;
+/// How much an estimate may rise when an instruction is added, as the critical paths move.
+const GROWTH: f64 = 1.25;
 
 /// A candidate of a search.
 pub type CandidateId = usize;
@@ -42,6 +44,11 @@ pub(super) struct Pool<'a> {
     model: &'a Model<'a>,
     proposals: &'a Proposals,
     stages: Vec<Stage>,
+    /// Each proposal's last estimate over the ceiling of the time, and the step that it was made in.
+    estimates: Vec<(f32, u32)>,
+    /// Rises whenever the covers change. Since `first_step` instructions have only been added, so gains have only fallen.
+    pub step: u32,
+    first_step: u32,
     spellings: FxHashSet<Spelling>,
     pub candidates: Vec<Candidate>,
     /// The occurrences that have been added up so far, as a measure of work.
@@ -58,7 +65,15 @@ fn best(scored: impl Iterator<Item = (f64, usize)>, count: usize) -> Vec<(f64, u
 impl<'a> Pool<'a> {
     pub fn new(model: &'a Model<'a>, proposals: &'a Proposals) -> Self {
         let stages = proposals.all.iter().map(|_| Stage::Estimated).collect();
-        Self { model, proposals, stages, spellings: FxHashSet::default(), candidates: Vec::new(), tallied: 0 }
+        let (estimates, spellings, candidates) =
+            (vec![(0.0, 0); proposals.all.len()], FxHashSet::default(), Vec::new());
+        Self { model, proposals, stages, estimates, step: 0, first_step: 1, spellings, candidates, tallied: 0 }
+    }
+
+    /// Prepares for covers that have nothing to do with the last ones.
+    pub fn start_afresh(&mut self) {
+        self.first_step = self.step + 1;
+        self.candidates.iter_mut().for_each(|candidate| candidate.trust = candidate.trust.sqrt());
     }
 
     fn prospect(&self, index: usize, gain: f64) -> Prospect {
@@ -103,15 +118,23 @@ impl<'a> Pool<'a> {
             if score(free) <= bar {
                 break;
             }
+            let bound = |index: usize| match self.estimates[index] {
+                (gain, step) if step == self.step => f64::from(gain),
+                (gain, step) if step >= self.first_step => GROWTH * f64::from(gain),
+                _ => all[index].base_gain,
+            };
             let may_pass = |&index: &usize| {
-                !matches!(self.stages[index], Stage::Done)
-                    && score(self.prospect(index, ceiling * all[index].base_gain)) > bar
+                !matches!(self.stages[index], Stage::Done) && score(self.prospect(index, ceiling * bound(index))) > bar
             };
             let open = (first..all.len().min(first + RUN)).filter(may_pass).collect_vec();
-            self.tallied += open.iter().map(|&index| all[index].occurrences.len() as u64).sum::<u64>();
-            let scored =
-                |tally: &mut Tally, &index: &usize| (score(self.prospect(index, self.estimate(index, tally))), index);
-            let scored: Vec<_> = open.par_iter().with_min_len(256).map_init(|| worth.tally(), scored).collect();
+            let stale = open.iter().copied().filter(|&index| self.estimates[index].1 != self.step).collect_vec();
+            self.tallied += stale.iter().map(|&index| all[index].occurrences.len() as u64).sum::<u64>();
+            let estimate = |tally: &mut Tally, &index: &usize| (self.estimate(index, tally) / ceiling) as f32;
+            let gains: Vec<f32> = stale.par_iter().with_min_len(256).map_init(|| worth.tally(), estimate).collect();
+            stale.into_iter().zip(gains).for_each(|(index, gain)| self.estimates[index] = (gain, self.step));
+            let scored = open
+                .into_iter()
+                .map(|index| (score(self.prospect(index, ceiling * f64::from(self.estimates[index].0))), index));
             top = best(top.into_iter().chain(scored).filter(|(score, _)| *score > floor), QUOTED);
         }
         self.quote(top.iter().map(|(_, index)| *index));

@@ -15,9 +15,9 @@ use crate::ise::naming::name;
 use crate::machine::{CustomInstruction, Machine};
 
 /// The gain that an instruction must bring to be worth having.
-pub(super) const ITEM_PRICE: f64 = 0.001;
+pub(super) const ITEM_PRICE: f64 = 0.0004;
 /// The gain that as much area again as the base machine's must bring.
-const BASE_AREA_PRICE: f64 = 0.02;
+const BASE_AREA_PRICE: f64 = 0.01;
 
 /// An instruction gets enough copies for this many times its mean rate, in each block that is this hot.
 const BURSTINESS: f64 = 1.6;
@@ -34,6 +34,8 @@ pub(super) struct Selection {
     /// By program.
     pub cycles: Vec<f64>,
     pub gain: f64,
+    /// With nothing shared, and with as much sharing as is known of.
+    pub unshared_area: f64,
     pub area: f64,
     pub space: f64,
     /// The gain, less the price of the instructions and their area.
@@ -56,8 +58,9 @@ impl Selection {
                 does: design.does.clone(),
                 immediates: design.immediates.clone(),
                 ties: Some(quote.instruction.ties.clone()),
+                stages: Some(quote.instruction.stages),
+                area: Some(quote.area),
                 copies: Some(copies).filter(|&copies| copies > 1),
-                ..CustomInstruction::default()
             });
         }
         all
@@ -126,7 +129,7 @@ impl<'a> Evaluator<'a> {
         let (gain, area) = (self.model.gain(&cycles), self.port_area(candidates, &set) + own.sum::<f64>());
         let space = set.iter().map(|&id| candidates[id].quote.space).sum();
         let value = gain - ITEM_PRICE * set.len() as f64 - self.area_price() * area;
-        Selection { set, copies, covers, cycles, gain, area, space, value }
+        Selection { set, copies, covers, cycles, gain, unshared_area: area, area, space, value }
     }
 
     pub fn port_area(&self, candidates: &[Candidate], set: &[CandidateId]) -> f64 {
@@ -145,9 +148,9 @@ impl<'a> Evaluator<'a> {
         ((BURSTINESS * rates.fold(0.0, f64::max)).ceil() as u32).clamp(1, self.model.machine.slots)
     }
 
-    /// Gives `selection` its area with operators shared, which takes long to find, if it is near the limit.
+    /// Gives `selection` its area with operators shared, which takes long to find, if that is near the limit.
     pub fn share_if_needed(&mut self, candidates: &[Candidate], selection: &mut Selection) {
-        if selection.area > 0.85 * self.max_area && selection.set.len() > 1 {
+        if selection.area > 0.95 * self.max_area && selection.set.len() > 1 {
             selection.area = self.shared_area(candidates, selection);
         }
     }
@@ -155,7 +158,7 @@ impl<'a> Evaluator<'a> {
     /// The area that the machine with `selection` reports. It is infinite if there is no such machine.
     pub fn shared_area(&mut self, candidates: &[Candidate], selection: &Selection) -> f64 {
         *self.shared_areas.entry((selection.set.clone(), selection.copies.clone())).or_insert_with(|| {
-            self.work += 1000 * selection.set.len() as u64;
+            self.work += selection.unshared_area.min(1e6) as u64;
             let base = self.model.machine;
             let extended = base.extended_with(&selection.instructions(candidates, base));
             extended.map_or(f64::INFINITY, |machine| {
