@@ -68,10 +68,12 @@ impl Variant {
         all
     }
 
-    /// With `leaf` fixed, if that changes the operations.
+    /// With `leaf` fixed, if that changes the operations and keeps every load: one whose value is not needed would
+    /// still run, and could fault.
     fn fixing(&self, leaf: Op, value: u32) -> Option<Self> {
         let does = self.does.substituted(|op| (op == leaf).then_some(Op::Const(value)));
-        if does.operations().eq(self.does.operations()) {
+        let loads = |does: &Formula| does.operations().filter(|op| matches!(op, Op::Load { .. })).count();
+        if does.operations().eq(self.does.operations()) || loads(&does) < loads(&self.does) {
             return None;
         }
         let mut fixed = Self {

@@ -125,3 +125,11 @@ fn a_failure_leaves_earlier_results_and_other_files_alone() {
     assert_eq!(Exploration::read(&scratch.path("out/result.json")).unwrap(), earlier);
     assert_eq!(std::fs::read_to_string(scratch.path("out/notes.txt")).unwrap(), "mine");
 }
+
+#[test]
+fn a_neutral_operand_never_hides_a_load() {
+    // With rs2 = 0 this is a sum of three, but it would still load from rs1.
+    let machine = "extends = 'rv32im'\n[instructions.mac]\ndoes = 'rd = load32(rs1) * rs2 + rs3 + rs4 + 5'";
+    let source = "volatile int a = 1, b = 2; int main(void) { return a + b + 5 != 8; }";
+    Scratch::with(&[("m.toml", machine), ("sum.c", source)]).output("run sum.c -m m.toml");
+}
