@@ -118,4 +118,6 @@ pub struct Assembly {
 
 impl Assembly {
     pub const ENTRY: &'static str = "_start";
+    /// A trap is a store to this address, which faults on every machine and needs no instruction of its own.
+    pub const TRAP_ADDRESS: u32 = u32::MAX;
 }

@@ -1,6 +1,7 @@
 //! The ways in which a program can go wrong, and how each is told to the user.
 
 use super::memory::STACK_BYTES;
+use crate::codegen::Assembly;
 use crate::error::Error;
 use crate::machine::{Machine, Register};
 use crate::object::Image;
@@ -23,6 +24,7 @@ impl Fault {
     /// The error for this fault of the bundle at `pc`.
     pub fn error(self, pc: u32, image: &Image, machine: &Machine) -> Error {
         let cause = match self {
+            Self::Store(Assembly::TRAP_ADDRESS) => "reached code that only undefined behaviour leads to".to_owned(),
             Self::Load(address @ ..NULL_PAGE) => format!("read through a null pointer (address {address:#x})"),
             Self::Store(address @ ..NULL_PAGE) => format!("wrote through a null pointer (address {address:#x})"),
             Self::Load(address) => format!("read address {address:#x}, which is outside its memory"),

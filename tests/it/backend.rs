@@ -139,6 +139,12 @@ fn an_early_return_needs_no_frame() {
 }
 
 #[test]
+fn unreachable_code_that_is_reached_says_so() {
+    let program = "volatile int cell; int main(void) { cell = 1; __builtin_unreachable(); }";
+    Scratch::with(&[("main.c", program)]).refuses("run main.c", &["undefined behaviour", "`main`"]);
+}
+
+#[test]
 fn a_region_is_measured_alone_even_if_it_would_be_inlined() {
     let program = "volatile int cell; static void touch(void) { cell = 1; }
         int main(void) { for (int i = 0; i < 1000; i++) cell++; touch(); touch(); }";

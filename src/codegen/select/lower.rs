@@ -13,7 +13,7 @@ use crate::codegen::mir::{
 };
 use crate::codegen::repertoire::Role;
 use crate::codegen::strides::Strides;
-use crate::codegen::{Backend, Part, frame};
+use crate::codegen::{Assembly, Backend, Part, frame};
 use crate::error::Result;
 use crate::ir::{self, BlockId, Graph, Line, Literal, Match, Module, NodeId, Op};
 
@@ -351,12 +351,11 @@ impl Lowering<'_> {
                 uses[0] = target;
                 Exit::Switch
             }
-            // A store to address zero faults on every machine, and needs no instruction of its own.
             ir::Exit::Trap => {
                 let store = self.backend.repertoire.get(Role::Store);
                 self.emit(
                     store
-                        .inst(Value::ZERO, Value::ZERO, &[Value::ZERO; 2], &[Immediate::Number(0)])
+                        .inst(Value::ZERO, Value::ZERO, &[Value::ZERO; 2], &[Immediate::Number(Assembly::TRAP_ADDRESS)])
                         .touching(Cell::Everything),
                 );
                 Exit::Trap
