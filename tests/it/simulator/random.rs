@@ -26,7 +26,7 @@ fn random_machine(random: &mut Rng, caches: bool) -> Machine {
         let (ways, line) = (random.u32(1..5), 8 << random.u32(..3));
         lines.push(format!(
             "{cache} = {{ bytes = {}, ways = {ways}, line_bytes = {line} }}",
-            ways * line << random.u32(1..5)
+            (ways * line) << random.u32(1..5)
         ));
     }
     lines.push(format!("memory = {{ write_allocate = {}, write_buffer = {} }}", random.bool(), random.u32(..3)));
