@@ -129,7 +129,8 @@ fn a_failure_leaves_earlier_results_and_other_files_alone() {
 #[test]
 fn a_neutral_operand_never_hides_a_load() {
     // With rs2 = 0 this is a sum of two rotations, but it would still load from rs1.
-    let machine = "extends = 'rv32im'\n[instructions.mac]\ndoes = 'rd = load32(rs1) * rs2 + rotr(rs3, 5) + rotr(rs4, 9)'";
+    let machine =
+        "extends = 'rv32im'\n[instructions.mac]\ndoes = 'rd = load32(rs1) * rs2 + rotr(rs3, 5) + rotr(rs4, 9)'";
     let source = "volatile unsigned a = 32, b = 512;
         int main(void) { unsigned x = a, y = b; return (x >> 5 | x << 27) + (y >> 9 | y << 23) != 2; }";
     Scratch::with(&[("m.toml", machine), ("sum.c", source)]).output("run sum.c -m m.toml");
