@@ -12,4 +12,6 @@ mod manual;
 mod optimiser;
 mod programs;
 mod simulator;
+mod reports;
+mod sweeps;
 mod wide;
