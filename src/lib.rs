@@ -6,6 +6,8 @@ pub mod error;
 
 pub mod text;
 
+mod memo;
+
 pub mod ir;
 
 pub mod cost;

@@ -68,7 +68,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let plan = Plan::from_text(&text, &arguments.plan)?;
     let points = arguments.shard.map_or_else(|| plan.points(), |shard| shard.points(&plan));
     if arguments.dry_run {
-        eprintln!("{} points", points.len());
+        eprintln!("points: {}", points.len());
         return super::print(points.iter().map(|point| plan.command(point) + "\n").join(""));
     }
     let sweep = Sweep::open(plan, &folder)?;

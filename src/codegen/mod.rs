@@ -23,7 +23,7 @@ mod strides;
 mod template;
 mod variants;
 
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 pub use assembly::{Assembly, Bound, Bundle, Code, Contents, Item, ItemId, LoopTiming, Operand, Part, Target};
 use rustc_hash::FxHashMap;
@@ -32,7 +32,8 @@ pub use select::{Offered, Patterns, Placement, Readings, Selector, Trial, TrialS
 use crate::alias::Analysis;
 use crate::error::Result;
 use crate::ir::{Function, Loops, Module};
-use crate::machine::Machine;
+use crate::machine::{CustomInstruction, Machine};
+use crate::memo::Memo;
 use crate::opt::Pass;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -42,6 +43,8 @@ pub struct Options {
     pub translation_unit: bool,
     pub disabled: Vec<Pass>,
 }
+
+const REMEMBERED_EXTENSIONS: usize = 256;
 
 /// A code generator for one machine.
 pub struct Backend {
@@ -54,6 +57,7 @@ pub struct Backend {
     /// By name, what each operation that the machine lacks costs when it is spelled out.
     expansion_prices: FxHashMap<&'static str, u32>,
     parse_table: OnceLock<select::ParseTable>,
+    extensions: Memo<Machine>,
 }
 
 impl Backend {
@@ -70,9 +74,15 @@ impl Backend {
             routes: routes::Routes::new(machine),
             expansion_prices: FxHashMap::default(),
             parse_table: OnceLock::new(),
+            extensions: Memo::new(REMEMBERED_EXTENSIONS, |_| 1),
         };
         backend.expansion_prices = backend.price_expansions()?;
         Ok(backend)
+    }
+
+    /// What [`Machine::extended_with`] gives for its machine. Searches ask for the same few again and again.
+    pub fn extended_machine(&self, instructions: &[CustomInstruction]) -> Result<Arc<Machine>> {
+        self.extensions.get(&instructions, || self.machine.extended_with(instructions))
     }
 
     pub fn machine(&self) -> &Machine {

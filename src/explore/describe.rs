@@ -43,7 +43,7 @@ pub(super) fn describe(
         Ok(Step {
             instruction: outcome.instructions[count].name.clone(),
             speedup: study.speedup(cycles.iter().copied()),
-            area_gates: study.added_area(&base.extended_with(&outcome.instructions[..=count])?),
+            area_gates: study.added_area(&*study.backend.extended_machine(&outcome.instructions[..=count])?),
         })
     };
     let mut steps: Vec<Step> = refined.steps.par_iter().enumerate().map(step).collect::<Result<_>>()?;

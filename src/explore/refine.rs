@@ -7,7 +7,6 @@ use rayon::prelude::*;
 
 use super::measure::Measurement;
 use super::study::Study;
-use crate::codegen::Backend;
 use crate::error::Result;
 use crate::hardware::{Synthesis, meet_clock};
 use crate::ir::{Cycles, Gates};
@@ -126,8 +125,7 @@ impl Study {
         instructions: Vec<CustomInstruction>,
         wider: Option<&Outcome>,
     ) -> Result<Outcome> {
-        let machine = self.backend.machine().extended_with(&instructions)?;
-        let backend = Backend::new(&machine)?;
+        let machine = self.backend.extended_machine(&instructions)?;
         let run = |index: usize| {
             let program = &self.programs[index].0;
             let is_unaffected = |wider: &&Outcome| {
@@ -138,12 +136,12 @@ impl Study {
             match wider.filter(is_unaffected) {
                 _ if ids.is_empty() => Ok(program.baseline.clone()),
                 Some(wider) => Ok(wider.runs[index].clone()),
-                None => self.measure(index, &backend),
+                None => self.measure(index, &machine),
             }
         };
         let runs = in_order((0..self.programs.len()).into_par_iter().map(run))?;
         let speedup = self.speedup(runs.iter().map(|run| run.cycles));
-        Ok(Outcome { ids, instructions, machine: Arc::new(machine), runs, speedup })
+        Ok(Outcome { ids, instructions, machine, runs, speedup })
     }
 
     /// The outcome with only the instructions of `all` at `places`, in that order.

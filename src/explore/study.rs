@@ -1,10 +1,9 @@
 //! The programs of an exploration, built and run on the base machine. Explorations under any limits can share them.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use super::measure::{Behaviour, Measurement};
 use crate::alias;
@@ -15,11 +14,12 @@ use crate::hardware::Yosys;
 use crate::ir::{Cycles, Gates};
 use crate::ise::{HotCode, Profiled, Proposals, Space};
 use crate::machine::Machine;
+use crate::memo::Memo;
 use crate::sim::Setup;
 use crate::toolchain::{Loaded, Optimised, Options, setup};
 
-/// The memory that a study may spend on remembering runs.
-const REMEMBERED_BYTES: usize = 48 << 20;
+const REMEMBERED_BACKENDS: usize = 16;
+const REMEMBERED_RUN_BYTES: usize = 64 << 20;
 
 /// A workload, optimised for a base machine and measured on it.
 pub struct Program {
@@ -97,8 +97,9 @@ pub struct Study {
     /// They are measured with the extension, and take no part in finding it.
     pub(super) holdout: Vec<Arc<Program>>,
     pub(super) hot: HotCode,
-    /// Runs by program and machine file. Explorations under different limits try many of the same extensions.
-    measured: Mutex<FxHashMap<(usize, blake3::Hash), Arc<Measurement>>>,
+    /// Explorations under different limits try many of the same extensions.
+    backends: Memo<Backend>,
+    runs: Memo<Measurement>,
     /// If given, the chosen instructions are synthesised, and measured again if a latency proves too short.
     pub yosys: Option<Yosys>,
 }
@@ -121,7 +122,15 @@ impl Study {
             blocks,
         });
         let hot = HotCode::new(&profiled.collect_vec(), &backend);
-        Ok(Self { backend, programs, holdout, hot, measured: Mutex::default(), yosys: None })
+        Ok(Self {
+            backend,
+            programs,
+            holdout,
+            hot,
+            backends: Memo::new(REMEMBERED_BACKENDS, |_| 1),
+            runs: Memo::new(REMEMBERED_RUN_BYTES, Measurement::bytes),
+            yosys: None,
+        })
     }
 
     /// Compiles and measures `workloads`, each with its weight, and `holdout`.
@@ -152,19 +161,11 @@ impl Study {
     }
 
     /// The run of a program on an extension of the base machine. It is made only if it is not remembered.
-    pub(super) fn measure(&self, program: usize, backend: &Backend) -> Result<Arc<Measurement>> {
-        let key = (program, blake3::hash(backend.machine().to_text().as_bytes()));
-        let remembered = || self.measured.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(run) = remembered().get(&key) {
-            return Ok(Arc::clone(run));
-        }
-        let run = Arc::new(self.programs[program].0.measure(backend)?);
-        let mut remembered = remembered();
-        if remembered.values().map(|run| run.bytes()).sum::<usize>() > REMEMBERED_BYTES {
-            remembered.clear();
-        }
-        remembered.insert(key, Arc::clone(&run));
-        Ok(run)
+    pub(super) fn measure(&self, program: usize, machine: &Machine) -> Result<Arc<Measurement>> {
+        let text = machine.to_text();
+        self.runs.get(&(program, &text), || {
+            self.programs[program].0.measure(&*self.backends.get(&text, || Backend::new(machine))?)
+        })
     }
 
     /// The area that `extended` has beyond the base machine.

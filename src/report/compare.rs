@@ -211,7 +211,8 @@ fn machine(machine: &Machine) -> Facts {
         "total gates": machine.base_area + machine.extension_area(),
     });
     add(&mut facts, "machine", summary);
-    for (id, unit) in &machine.units {
+    let is_base = |unit| machine.instructions.values().any(|one| one.unit == unit && !one.custom);
+    for (id, unit) in machine.units.iter().filter(|(id, _)| is_base(*id)) {
         let latency = machine.instructions.values().filter(|one| one.unit == id).map(|one| one.latency).max();
         let figures = [("count", json!(unit.count)), ("latency", json!(latency))];
         facts.extend(figures.map(|(name, value)| (("units".to_owned(), format!("{} {name}", unit.name)), value)));

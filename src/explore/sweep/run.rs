@@ -140,7 +140,8 @@ impl Sweep {
         let programs: Vec<&Baseline> = programs.try_collect()?;
         let study = task.study.get(pool, || {
             let weighted = programs.iter().map(|(program, _)| (Arc::clone(program), 1.0)).collect();
-            Study::new(Arc::clone(&plan.machines[point.machine].backend), weighted, Vec::new())
+            // It has a back end of its own, so that the extensions which that remembers are freed with it.
+            Study::new(Arc::new(Backend::new(plan.machines[point.machine].machine())?), weighted, Vec::new())
         })?;
         let proposals = task.proposals.get(pool, || study.propose(&plan.spaces[point.space]))?;
         let result = pool.install(|| guarded(|| explore(study, proposals, plan.budget(point), &|_| {})))?;

@@ -3,7 +3,6 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
@@ -20,11 +19,8 @@ use crate::text;
 pub struct Key(u128);
 
 impl Key {
-    /// Of every field of `parts`, so that a field added later cannot be forgotten here.
     pub fn of(parts: &dyn fmt::Debug) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        write!(BufWriter::new(&mut hasher), "{parts:?}").expect("a hasher takes any bytes");
-        Self(hasher.finalize().as_bytes()[..10].iter().fold(0, |key, &byte| key << 8 | u128::from(byte)))
+        Self(crate::memo::digest(parts).as_bytes()[..10].iter().fold(0, |key, &byte| key << 8 | u128::from(byte)))
     }
 }
 

@@ -160,7 +160,7 @@ impl<'a> Evaluator<'a> {
         *self.shared_areas.entry((selection.set.clone(), selection.copies.clone())).or_insert_with(|| {
             self.work += selection.unshared_area.min(1e6) as u64;
             let base = self.model.machine;
-            let extended = base.extended_with(&selection.instructions(candidates, base));
+            let extended = self.model.backend.extended_machine(&selection.instructions(candidates, base));
             extended.map_or(f64::INFINITY, |machine| {
                 machine.extension_area().0.saturating_sub(base.extension_area().0) as f64
             })

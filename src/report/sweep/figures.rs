@@ -76,13 +76,9 @@ impl Reading<'_> {
         if let Some(last) = lines.last().filter(|_| workloads.len() > 1) {
             let ratios = workloads.iter().map(|one| xs.clone().map(|x| self.value(one, last, x)).collect()).collect();
             let y = Axis::of_names("", workloads.iter().map(|one| &one.name)).reversed();
-            let title = Choice::named("By workload").and(&self.lines[last]).name;
+            let title = Choice::named(&self.title).and(&Choice::named("by workload")).and(&self.lines[last]).name;
             let chart = Chart { title, x: x(), y, marks: Marks::Ratios(ratios) };
-            figures.push(Figure {
-                name: format!("{}-by-workload", self.name),
-                caption: format!("{}. {}", self.title, self.caption),
-                chart,
-            });
+            figures.push(Figure { name: format!("{}-by-workload", self.name), caption: self.caption.clone(), chart });
         }
         figures
     }

@@ -3,7 +3,6 @@
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use serde_json::Value as Json;
 
 use crate::explore::sweep::{Row, Tables, cell_text};
 

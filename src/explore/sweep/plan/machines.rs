@@ -2,7 +2,6 @@
 //! of the machine language can be swept.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use itertools::{Itertools, iproduct};
 use rayon::prelude::*;
@@ -25,7 +24,7 @@ pub struct Variant {
     pub extends: String,
     /// The value of each of the plan's parameters.
     pub parameters: Vec<(String, serde_json::Value)>,
-    pub backend: Arc<Backend>,
+    pub backend: Backend,
     /// Whether the plan changes anything.
     is_derived: bool,
 }
@@ -154,13 +153,7 @@ impl<'a> Base<'a> {
         let is_derived = name != self.machine.name || !changes.is_empty();
         let machine = if is_derived { self.derived(&name, &changes)? } else { self.machine.clone() };
         let backend = Backend::new(&machine).map_err(|error| self.blame(error.context(&name)))?;
-        Ok(Variant {
-            base: self.name.clone(),
-            extends: self.extends.clone(),
-            parameters,
-            backend: Arc::new(backend),
-            is_derived,
-        })
+        Ok(Variant { base: self.name.clone(), extends: self.extends.clone(), parameters, backend, is_derived })
     }
 
     fn derived(&self, name: &str, changes: &[Change]) -> Result<Machine> {
