@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::io::{BufRead, BufReader};
 use std::num::NonZeroUsize;
 use std::os::unix::ffi::OsStrExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -42,7 +42,7 @@ impl Cluster {
         crate::text::write_executable(&folder.join(&path), script)?;
 
         let mut sbatch = Command::new("sbatch");
-        sbatch.current_dir(&folder).args(["--job-name=opsmith", "--output=%A_%a.log"]).args(&self.options);
+        sbatch.current_dir(&folder).arg("--job-name=opsmith").arg(log_option(&folder)?).args(&self.options);
         sbatch.args(["--parsable", "--wait", &format!("--array={}", ranges(&tasks))]).arg(path);
         let failed =
             |cause| Error::io("sbatch", cause).remedy("run this on a node that can submit jobs, or use `--shard`");
@@ -69,6 +69,14 @@ impl Cluster {
         let shard = format!(" --shard \"$SLURM_ARRAY_TASK_ID/{shards}\"\n");
         Ok([b"#!/bin/sh\nexec ", &command[..], b" --jobs \"${SLURM_CPUS_ON_NODE:-1}\"", shard.as_bytes()].concat())
     }
+}
+
+/// Slurm reads the whole of a log's path as a pattern, in which `%` can be escaped and a backslash cannot.
+fn log_option(folder: &Path) -> Result<String> {
+    let usable = folder.to_str().filter(|path| !path.contains('\\'));
+    let unusable = || Error::unsupported("Slurm cannot write logs to this path").in_file(folder);
+    let path = usable.ok_or_else(|| unusable().remedy("choose a folder with no backslash in its path, with `-o`"))?;
+    Ok(format!("--output={}/%A_%a.log", path.replace('%', "%%")))
 }
 
 /// The most tasks that an array may have.
@@ -99,5 +107,11 @@ mod tests {
         assert_eq!(limit_in("MaxArraySize    = 4001\nMaxJobCount = 10\n"), 4001);
         assert_eq!(limit_in("MaxArraySize = 4001\nSchedulerParameters = defer,max_array_tasks=50\n"), 50);
         assert_eq!(limit_in(""), DEFAULT_ARRAY_SIZE);
+    }
+
+    #[test]
+    fn a_folder_is_no_pattern() {
+        assert_eq!(log_option(Path::new("/a b/%j")).unwrap(), "--output=/a b/%%j/%A_%a.log");
+        assert!(log_option(Path::new("/a\\b")).is_err());
     }
 }

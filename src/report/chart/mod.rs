@@ -65,7 +65,7 @@ impl Chart {
         let scratch = tempfile::Builder::new().suffix(".png").tempfile_in(folder);
         let scratch = scratch.map_err(|cause| Error::io(&path, cause))?;
         let drawn = frame.draw(BitMapBackend::new(scratch.path(), frame.size(PNG_SCALE)), PNG_SCALE);
-        drawn.map_err(|cause| Error::input(cause).in_file(&path))?;
+        drawn.map_err(|cause| Error::input(cause).context("cannot write the plot").in_file(&path))?;
         crate::text::write(&path, crate::text::read_bytes(scratch.path())?).map(|()| svg)
     }
 }

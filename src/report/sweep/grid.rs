@@ -134,6 +134,7 @@ pub fn title(axis: &str) -> String {
 fn setting(axis: &str, value: &str) -> String {
     match (axis, value) {
         ("machine" | "workload", _) => value.to_owned(),
+        ("max_instructions", "1") => "≤ 1 instruction".to_owned(),
         ("max_instructions", _) => format!("≤ {value} instructions"),
         ("max_area", _) => format!("≤ {value} gates"),
         (_, "") => format!("{} none", title(axis)),
