@@ -6,6 +6,7 @@ use std::fs::{File, OpenOptions};
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::{Setup, Streams};
 use crate::error::{Error, Result};
@@ -13,6 +14,9 @@ use crate::error::{Error, Result};
 const MAX_OPEN_FILES: usize = 64;
 const MAX_REFUSALS: usize = 8;
 const MAX_PATHS_READ: usize = 65_536;
+
+/// Runs of one program share its folder, so from its first write to a file until it ends, a run has the turn.
+static TURN_TO_WRITE: Mutex<()> = Mutex::new(());
 
 /// A Linux error number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +71,7 @@ pub(super) struct Files<'a> {
     pub refused: Vec<PathBuf>,
     /// The paths within it that the program tried to read, as it named them.
     pub paths_read: BTreeSet<PathBuf>,
+    turn: Option<MutexGuard<'static, ()>>,
 }
 
 impl<'a> Files<'a> {
@@ -85,7 +90,12 @@ impl<'a> Files<'a> {
             written: 0,
             refused: Vec::new(),
             paths_read: BTreeSet::new(),
+            turn: None,
         })
+    }
+
+    fn wait_for_turn(&mut self) {
+        self.turn.get_or_insert_with(|| TURN_TO_WRITE.lock().unwrap_or_else(PoisonError::into_inner));
     }
 
     /// Where `name` really lies. Its last part is followed too if it is a link and `follow` is set.
@@ -114,6 +124,9 @@ impl<'a> Files<'a> {
     pub fn open(&mut self, name: &[u8], flags: u32) -> Result<u32, Errno> {
         let [create, exclusive, truncate, append] = [0o100, 0o200, 0o1000, 0o2000].map(|flag| flags & flag != 0);
         let (reads, writes) = (flags & 3 != 1, flags & 3 != 0);
+        if writes || create {
+            self.wait_for_turn();
+        }
         let path = self.confined(name, true);
         if reads && !truncate && path != Err(Errno::DENIED) && self.paths_read.len() < MAX_PATHS_READ {
             self.paths_read.insert(OsStr::from_bytes(name).into());
@@ -138,6 +151,7 @@ impl<'a> Files<'a> {
     }
 
     pub fn remove(&mut self, name: &[u8]) -> Result<u32, Errno> {
+        self.wait_for_turn();
         std::fs::remove_file(self.confined(name, false)?)?;
         Ok(0)
     }

@@ -135,3 +135,20 @@ fn a_neutral_operand_never_hides_a_load() {
         int main(void) { unsigned x = a, y = b; return (x >> 5 | x << 27) + (y >> 9 | y << 23) != 2; }";
     Scratch::with(&[("m.toml", machine), ("sum.c", source)]).output("run sum.c -m m.toml");
 }
+
+#[test]
+fn runs_of_a_program_that_writes_a_file_take_turns() {
+    let source = r#"#include <stdio.h>
+        int main(void) {
+            unsigned sum = 1, value;
+            for (int round = 0; round < 200; round++) {
+                FILE *file = fopen("scratch.txt", "w+");
+                for (int i = 0; i < 20; i++) fprintf(file, "%u\n", sum + i);
+                rewind(file);
+                while (fscanf(file, "%u", &value) == 1) sum = (sum << 3 | sum >> 29) ^ value;
+                fclose(file);
+            }
+            printf("%u\n", sum);
+        }"#;
+    assert!(explored(&Scratch::with(&[("main.c", source)]), "main.c --jobs 4").speedup > 1.0);
+}
