@@ -48,7 +48,7 @@ parts! {
     FullAdder,
     /// A full adder of a tree that adds partial products.
     ProductAdder,
-    /// A full adder of a tree that holds registers, and is therefore written out and not left to synthesis.
+    /// A full adder of a tree with registers after every level or two, whose short paths synthesis keeps small.
     PipelinedAdder,
     HalfAdder,
     /// One column of a final adder with two variable bits.
@@ -177,7 +177,7 @@ impl Parts {
         let (span, multiplies) = (width - first, tree.partial_products > 0);
         let share = f64::from(full) / f64::from(span.max(1));
         let adder = match multiplies {
-            _ if !cell.cuts.is_empty() => Part::PipelinedAdder,
+            _ if (1..=2 * cell.cuts.len()).contains(&tree.levels()) => Part::PipelinedAdder,
             true => Part::ProductAdder,
             false => Part::FullAdder,
         };
