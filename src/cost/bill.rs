@@ -2,10 +2,13 @@
 
 use cranelift_entity::EntityRef;
 
-use super::netlist::{Kind, Netlist};
+use super::netlist::{CellId, Kind, Netlist};
 use super::parts::{Parts, Use};
 use super::{Estimate, Library, Output, Part};
 use crate::ir::Gates;
+
+/// The share of the longest path past which more slack saves no more area.
+const AMPLE_SLACK: f64 = 0.3;
 
 /// A number for each part.
 pub type Counts = [f64; Part::ALL.len()];
@@ -41,9 +44,38 @@ impl Path {
 }
 
 impl Use {
+    pub(super) fn gates(&self) -> f64 {
+        self.count * Library::in_use().price(self.part).gates
+    }
+
     pub(super) fn ns(&self) -> f64 {
         self.depth * Library::in_use().price(self.part).ns
     }
+}
+
+/// When a cell's logic works, and its area.
+struct Span {
+    cell: CellId,
+    start_ns: f64,
+    end_ns: f64,
+    gates: f64,
+}
+
+/// The area of the cells that have time to spare, each in proportion to its slack.
+fn relaxed_gates(netlist: &Netlist, spans: &[Span], longest_ns: f64) -> f64 {
+    let (mut after_ns, mut relaxed) = (vec![0.0f64; netlist.cells.len()], 0.0);
+    for span in spans.iter().rev() {
+        let (cell, after) = (&netlist.cells[span.cell], after_ns[span.cell.index()]);
+        let is_whole = cell.cuts.is_empty();
+        if is_whole && longest_ns > 0.0 {
+            relaxed += span.gates * ((1.0 - (span.end_ns + after) / longest_ns) / AMPLE_SLACK).clamp(0.0, 1.0);
+        }
+        let needed = if is_whole { span.end_ns - span.start_ns + after } else { longest_ns - span.start_ns };
+        for driver in cell.drivers().into_iter().filter(|&driver| netlist.cells[driver].last_stage() == cell.stage) {
+            after_ns[driver.index()] = after_ns[driver.index()].max(needed);
+        }
+    }
+    relaxed
 }
 
 impl Bill {
@@ -53,6 +85,7 @@ impl Bill {
         let mut count = |part: Part, number: f64| area[part as usize] += number;
         let mut paths = vec![Path::default(); netlist.cells.len()];
         let mut longest = Path::default();
+        let mut spans = Vec::new();
         for (id, cell) in netlist.live_cells() {
             let (parts, mut path) = (Parts::of(cell, netlist), Path::default());
             for driver in cell.drivers().into_iter().filter(|&driver| netlist.cells[driver].last_stage() == cell.stage)
@@ -61,6 +94,7 @@ impl Bill {
             }
             let overlap = parts.overlap.filter(|_| path.through_adder);
             parts.all().chain(&overlap).for_each(|step| count(step.part, step.count));
+            let start_ns = path.ns;
             path.pass(&parts.lead, 1);
             let mut remaining = parts.levels();
             for cut in cell.cuts.iter().map(|&cut| usize::from(cut)) {
@@ -73,10 +107,13 @@ impl Bill {
             path.pass(parts.tail.iter().chain(overlap.iter().filter(|_| cell.cuts.is_empty())), 1);
             path.through_adder |= parts.overlap.is_some();
             longest.keep_longer(&path);
+            let gates = parts.all().chain(&overlap).map(Use::gates).sum();
+            spans.push(Span { cell: id, start_ns, end_ns: path.ns, gates });
             if cell.kind != Kind::Load {
                 paths[id.index()] = path;
             }
         }
+        count(Part::Slack, -relaxed_gates(netlist, &spans, longest.ns));
         if !outputs.is_empty() {
             let held = netlist.held(outputs.iter().map(|output| (output.stage, &output.bits)));
             count(Part::FlipFlop, held.values().flatten().map(|rank| f64::from(rank.count_ones())).sum());

@@ -65,6 +65,8 @@ parts! {
     RomLeaf,
     /// One term in the square root of a ROM's nodes: small ROMs share less logic than large ones.
     RomDecoder,
+    /// One gate of logic that is well off the longest path. Synthesis makes that small rather than fast, so it is a saving.
+    Slack,
 }
 
 /// How many of a part there are, and how many of them a path through them passes.

@@ -8,8 +8,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::netlist::{Bit, Bits, Cell, CellId, Kind, Logic, Netlist};
-use super::parts::Parts;
-use super::{Design, Library, Unit};
+use super::parts::{Parts, Use};
+use super::{Design, Unit};
 
 /// A smaller cell cannot pay for a multiplexer and its select.
 const MIN_GATES: f64 = 80.0;
@@ -95,8 +95,7 @@ fn candidates(logic: &[Logic]) -> impl Iterator<Item = Member> {
     for (instruction, Logic { netlist, .. }) in logic.iter().enumerate() {
         for (id, cell) in netlist.live_cells().filter(|(_, cell)| matches!(cell.kind, Kind::Sum { .. } | Kind::Rom(_)))
         {
-            let gates =
-                Parts::of(cell, netlist).all().map(|step| step.count * Library::in_use().price(step.part).gates).sum();
+            let gates = Parts::of(cell, netlist).all().map(Use::gates).sum();
             found.extend((MIN_GATES <= gates).then_some((Reverse(gates as u64), (instruction, id))));
         }
     }
