@@ -194,7 +194,11 @@ impl Pattern {
             found: &mut found,
             first,
             bound: smallvec::smallvec![None; self.terms.len()],
-            state: self.blank.clone(),
+            state: Match {
+                inputs: SmallVec::from_slice(&self.blank.inputs),
+                immediates: SmallVec::from_slice(&self.blank.immediates),
+                ..Match::default()
+            },
             goals: self.search_order[1..].iter().rev().map(|&root| Goal::Root(root)).collect(),
             pools: SmallVec::new(),
             steps: 0,

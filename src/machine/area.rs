@@ -45,7 +45,7 @@ impl Machine {
         let groups = custom.into_group_map_by(|instruction| (self.design_of(instruction).slot, instruction.copies));
         let unit =
             groups.iter().map(|(&(_, copies), group)| Gates(self.shared_area(group).0 * u64::from(copies))).sum();
-        let ([reads, writes], [base_reads, base_writes]) = (self.ports(true), self.ports(false));
+        let ([reads, writes], [base_reads, base_writes]) = (self.ports(true, &[]), self.ports(false, &[]));
         ExtensionArea {
             unit,
             ports: cost::port_area(self.registers.len() as u32, reads - base_reads, writes - base_writes),
@@ -61,15 +61,21 @@ impl Machine {
         Gates((stated.0 as f64 * saving).round() as u64)
     }
 
-    /// The most registers that one bundle can read, and write.
-    fn ports(&self, with_custom: bool) -> [u32; 2] {
-        let operands: [fn(&Instruction) -> usize; 2] = [|it| it.inputs, |it| it.does.outputs.len()];
-        operands.map(|count| {
+    /// The area of the register ports that further units would need, each given by its reads and its writes.
+    pub fn extra_port_area(&self, units: &[[usize; 2]]) -> Gates {
+        let ([reads, writes], [own_reads, own_writes]) = (self.ports(true, units), self.ports(true, &[]));
+        cost::port_area(self.registers.len() as u32, reads - own_reads, writes - own_writes)
+    }
+
+    /// The most registers that one bundle can read, and write, with the `added` units.
+    fn ports(&self, with_custom: bool, added: &[[usize; 2]]) -> [u32; 2] {
+        [0, 1].map(|side| {
+            let count = |instruction: &Instruction| [instruction.inputs, instruction.does.outputs.len()][side];
             let demands = self.units.iter().flat_map(|(id, unit)| {
                 let own = self.instructions.values().filter(|it| it.unit == id && (with_custom || !it.custom));
                 std::iter::repeat_n(own.map(count).max().unwrap_or(0), unit.count as usize)
             });
-            demands.k_largest(self.slots as usize).sum::<usize>() as u32
+            demands.chain(added.iter().map(|unit| unit[side])).k_largest(self.slots as usize).sum::<usize>() as u32
         })
     }
 
@@ -95,7 +101,7 @@ impl Machine {
             let designs = own.map(|instruction| self.design_of(instruction)).collect_vec();
             (!designs.is_empty()).then_some((unit.count, designs))
         });
-        let ([read_ports, write_ports], registers) = (self.ports(false), self.registers.len() as u32);
+        let ([read_ports, write_ports], registers) = (self.ports(false, &[]), self.registers.len() as u32);
         cost::Core {
             slots: self.slots,
             registers,

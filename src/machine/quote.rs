@@ -1,7 +1,6 @@
 //! What a custom instruction would cost, found without building the machine that has it.
 
 use super::{ImmediateField, Instruction, Machine, Shape};
-use crate::cost;
 use crate::ir::{Formula, Gates, Op};
 
 /// A custom instruction as a machine would have it.
@@ -61,14 +60,6 @@ impl Machine {
         instruction.bytes = footprint.bytes;
         instruction.issue_cycles += footprint.fetch_cycles;
         Some(Quote { instruction, area: quote.area, space: footprint.share / free, is_long: footprint.space > 0 })
-    }
-
-    /// The area of the register ports that an instruction needs beyond those of a base instruction.
-    pub fn extra_port_area(&self, reads: usize, writes: usize) -> Gates {
-        let base = || self.instructions.values().filter(|instruction| !instruction.custom);
-        let reads = reads.saturating_sub(base().map(|instruction| instruction.inputs).max().unwrap_or(0));
-        let writes = writes.saturating_sub(base().map(|instruction| instruction.does.outputs.len()).max().unwrap_or(0));
-        cost::port_area(self.registers.len() as u32, reads as u32, writes as u32)
     }
 
     /// Whether a custom instruction that `does` this would get a unit of its own, which can have copies.

@@ -87,8 +87,9 @@ fn tree_selectors_use_less_of_an_extension_than_graph_selectors() {
     let scratch = Scratch::with(&[("main.c", PROGRAM), ("extended.toml", EXTENSION)]);
     let expected = scratch.output("run main.c");
     let (trees, graphs) = (&["sig0", "muladd"][..], &["sig0", "muladd", "butterfly", "apart"][..]);
+    // A parser reads a chain only as its pattern groups it, and `shared` groups it otherwise.
     for (selector, wanted) in
-        [("macro", &[][..]), ("lr", trees), ("munch", trees), ("tree", trees), ("graph", graphs), ("ilp", graphs)]
+        [("macro", &[][..]), ("lr", &["muladd"]), ("munch", trees), ("tree", trees), ("graph", graphs), ("ilp", graphs)]
     {
         let options = format!("main.c -m extended.toml --selector {selector}");
         let trace = scratch.run(&format!("run {options} --trace"));
@@ -133,9 +134,10 @@ fn an_early_return_needs_no_frame() {
     let count = |options: &str| {
         scratch.stats(&format!("run main.c --region seldom {options}"))["instructions"].as_u64().unwrap()
     };
-    // Twice `li`, a branch, a move and the return.
+    // Twice a comparison, a branch, a move and the return.
     assert_eq!(count(""), 8);
-    assert!(count("--disable-pass shrink-wrap") >= 8 + 2 * 6);
+    // And twice opening the frame, saving the link register, and undoing both.
+    assert_eq!(count("--disable-pass shrink-wrap"), 8 + 2 * 4);
 }
 
 #[test]

@@ -152,3 +152,9 @@ fn runs_of_a_program_that_writes_a_file_take_turns() {
         }"#;
     assert!(explored(&Scratch::with(&[("main.c", source)]), "main.c --jobs 4").speedup > 1.0);
 }
+
+#[test]
+fn wide_ports_and_little_area_still_find_what_narrow_ports_would() {
+    let result = explored(&Scratch::with(&[]), "chacha20 -m vliw4 --ports 4,2 --max-area 15000");
+    assert!(result.speedup > 2.0 && result.area_gates.0 <= 15_000, "{} for {}", result.speedup, result.area_gates);
+}

@@ -10,6 +10,8 @@ use crate::ise::limits::Budget;
 /// How many candidates the selector tries at once for one place, and in how many rounds.
 const TRIED: usize = 8;
 const ROUNDS: usize = 3;
+/// A candidate's ports and copies show only once it is tried, so there are more rounds while those rule all out.
+const CROWDED_ROUNDS: usize = 12;
 /// The share of an instruction's area that is left when it shares a multiplier, at best.
 const BESIDE_MULTIPLIER: f64 = 0.15;
 
@@ -88,7 +90,11 @@ impl Search<'_> {
         self.pool.step += 1;
         let mut tried = [tabu, &selection.set].concat();
         let mut best: Option<(f64, Selection)> = None;
-        for _ in 0..ROUNDS {
+        let mut is_crowded = false;
+        for round in 0..CROWDED_ROUNDS {
+            if round >= ROUNDS && !is_crowded {
+                break;
+            }
             let floor = best.as_ref().map_or(0.0, |(score, _)| *score);
             let known = self.pool.shortlist(&worth, 2, |id| !tried.contains(&id), score);
             self.pool.replenish(
@@ -113,19 +119,22 @@ impl Search<'_> {
                 )
             };
             larger.retain(|larger| ratio(larger) > floor.max(1e-9));
-            let ranked = larger.into_iter().sorted_by(|a, b| ratio(b).total_cmp(&ratio(a)));
-            let fitting = ranked.take(3).find_map(|mut larger| {
-                let (score, added) = (ratio(&larger), larger.unshared_area - selection.unshared_area);
-                let is_superset = larger.set.len() > selection.set.len();
-                larger.area = if is_superset { selection.area + added } else { larger.area };
-                let shares_multiplier = room.has_multiplier
-                    && larger.without(&selection.set).iter().any(|&id| self.pool.candidates[id].multiplies());
-                if !is_superset || shares_multiplier || added < 2.0 * room.area {
-                    self.evaluator.share_if_needed(&self.pool.candidates, &mut larger);
-                }
-                larger.fits(budget).then_some((score, larger))
-            });
+            is_crowded = !larger.is_empty();
+            let ranked = larger.into_iter().sorted_by(|a, b| ratio(b).total_cmp(&ratio(a))).enumerate();
+            let fitting =
+                ranked.filter(|(rank, larger)| *rank < 3 || larger.fits(budget)).find_map(|(_, mut larger)| {
+                    let (score, added) = (ratio(&larger), larger.unshared_area - selection.unshared_area);
+                    let is_superset = larger.set.len() > selection.set.len();
+                    larger.area = if is_superset { selection.area + added } else { larger.area };
+                    let shares_multiplier = room.has_multiplier
+                        && larger.without(&selection.set).iter().any(|&id| self.pool.candidates[id].multiplies());
+                    if !is_superset || shares_multiplier || added < 2.0 * room.area {
+                        self.evaluator.share_if_needed(&self.pool.candidates, &mut larger);
+                    }
+                    larger.fits(budget).then_some((score, larger))
+                });
             best = fitting.or(best);
+            is_crowded &= best.is_none();
             if shortlist.is_empty() && best.is_some() {
                 break;
             }

@@ -61,11 +61,12 @@ impl Search<'_> {
         let steps = |count: usize, area: &dyn Fn(usize) -> u64| {
             (0..count).map(|ports| (area(ports + 1) - area(ports)) as f64).collect_vec()
         };
-        let reads = steps(Space::MAX_PORTS.inputs, &|reads| machine.extra_port_area(reads, 0).0);
-        let writes = steps(Space::MAX_PORTS.outputs, &|writes| machine.extra_port_area(0, writes).0);
+        let reads = steps(Space::MAX_PORTS.inputs, &|reads| machine.extra_port_area(&[[reads, 0]]).0);
+        let writes = steps(Space::MAX_PORTS.outputs, &|writes| machine.extra_port_area(&[[0, writes]]).0);
         // What the best selection saves by sharing operators, or spends on copies, is spread over its members.
         let own: f64 = best.set.iter().map(|&id| candidates[id].area()).sum();
-        let shared = ((best.area - self.evaluator.port_area(candidates, &best.set)) / own.max(1.0)).max(0.0);
+        let shared =
+            ((best.area - self.evaluator.port_area(candidates, &best.set, &best.copies)) / own.max(1.0)).max(0.0);
         let item = |id: &CandidateId| {
             let (candidate, does) = (&candidates[*id], &candidates[*id].design.does);
             let fittings =

@@ -126,16 +126,19 @@ impl<'a> Evaluator<'a> {
         let cycles = self.model.cycles(covers.iter().map(|cover| &**cover));
         let copies = set.iter().map(|&id| self.copies(&candidates[id], id, keys, &covers)).collect_vec();
         let own = set.iter().zip(&copies).map(|(&id, &copies)| candidates[id].area() * f64::from(copies));
-        let (gain, area) = (self.model.gain(&cycles), self.port_area(candidates, &set) + own.sum::<f64>());
+        let (gain, area) = (self.model.gain(&cycles), self.port_area(candidates, &set, &copies) + own.sum::<f64>());
         let space = set.iter().map(|&id| candidates[id].quote.space).sum();
         let value = gain - ITEM_PRICE * set.len() as f64 - self.area_price() * area;
         Selection { set, copies, covers, cycles, gain, unshared_area: area, area, space, value }
     }
 
-    pub fn port_area(&self, candidates: &[Candidate], set: &[CandidateId]) -> f64 {
-        let most = |count: fn(&Candidate) -> usize| set.iter().map(|&id| count(&candidates[id])).max().unwrap_or(0);
-        let (reads, writes) = (most(|one| one.quote.instruction.inputs), most(|one| one.design.does.outputs.len()));
-        self.model.machine.extra_port_area(reads, writes).0 as f64
+    /// On a wide machine every copy that can issue in one bundle needs ports of its own.
+    pub fn port_area(&self, candidates: &[Candidate], set: &[CandidateId], copies: &[u32]) -> f64 {
+        let units = set.iter().zip(copies).flat_map(|(&id, &copies)| {
+            let Candidate { quote, design, .. } = &candidates[id];
+            std::iter::repeat_n([quote.instruction.inputs, design.does.outputs.len()], copies as usize)
+        });
+        self.model.machine.extra_port_area(&units.collect_vec()).0 as f64
     }
 
     fn copies(&self, candidate: &Candidate, id: CandidateId, keys: &[Key], covers: &[Arc<Cover>]) -> u32 {
