@@ -11,7 +11,7 @@ use opsmith::frontend::Workload;
 use opsmith::machine::Machine;
 use timing::Timing;
 
-const CLANG: &str = "--target=riscv32-unknown-elf -march=rv32im -O2 -c -w -nostdlibinc -idirafter /usr/include";
+const CLANG: &str = "--target=riscv32-unknown-elf -march=rv32im -O2 -c -w -nostdlibinc";
 
 #[derive(Parser)]
 struct Arguments {
