@@ -19,6 +19,7 @@ is_present() {
     case $1 in
     clang) [[ -n ${OPSMITH_CLANG:-} ]] || find_program clang ;;
     lld) find_program ld.lld ;;
+    python3-venv) python3 -c 'import ensurepip' ;;
     qemu-user) command -v qemu-riscv32 ;;
     chromium) command -v chromium || command -v chromium-browser || command -v google-chrome ;;
     libclang-dev) [[ -n ${LIBCLANG_PATH:-} ]] || compgen -G '/usr/lib/llvm-*/lib/libclang.so' ;;
