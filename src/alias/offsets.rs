@@ -3,10 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use smallvec::SmallVec;
 
-use crate::ir::{Cfg, Function, Graph, NodeId, Op};
-
-/// How many operations of one address are looked into, so that splitting it takes constant time.
-const MAX_STEPS: u32 = 12;
+use crate::ir::linear::Linear;
+use crate::ir::{Cfg, Function, Graph, NodeId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Term {
@@ -48,38 +46,14 @@ impl<'f> Addresses<'f> {
     }
 
     pub fn split(&self, value: NodeId) -> Address {
-        let mut address = Address::default();
-        self.add(&mut address, value, 1, &mut { MAX_STEPS });
-        address.terms.retain(|term| term.scale != 0);
-        address.terms.sort_unstable_by_key(|term| term.value);
-        address
-    }
-
-    fn add(&self, address: &mut Address, value: NodeId, scale: u32, steps: &mut u32) {
-        let node = &self.graph[value];
-        let factor = node.args.get(1).and_then(|&right| self.graph.as_constant(right));
-        *steps = steps.saturating_sub(1);
-        match (node.op, factor) {
-            (Op::Const(constant), _) => address.offset = address.offset.wrapping_add(constant.wrapping_mul(scale)),
-            (Op::Add | Op::Sub, _) if *steps > 0 => {
-                self.add(address, node.args[0], scale, steps);
-                self.add(address, node.args[1], node.op.evaluate(0, scale, 0), steps);
-            }
-            (Op::Shl | Op::Mul, Some(factor)) if *steps > 0 => {
-                self.add(address, node.args[0], node.op.evaluate(scale, factor, 0), steps);
-            }
-            _ => match address.terms.iter_mut().find(|term| term.value == value) {
-                Some(term) => term.scale = term.scale.wrapping_add(scale),
-                None => {
-                    address.terms.push(Term {
-                        value,
-                        scale,
-                        possible: node.bits.possible(),
-                        is_fixed: !self.repeated[value],
-                    });
-                }
-            },
-        }
+        let Linear { terms, constant } = Linear::of(self.graph, value);
+        let term = |&(value, scale): &(NodeId, u32)| Term {
+            value,
+            scale,
+            possible: self.graph[value].bits.possible(),
+            is_fixed: !self.repeated[value],
+        };
+        Address { terms: terms.iter().map(term).collect(), offset: constant }
     }
 }
 

@@ -38,6 +38,9 @@ fn summary(machine: &Machine) -> Vec<String> {
         row("clock", format!("{} ns", machine.clock_ns)),
         row("area", format!("{} gates", machine.base_area)),
     ];
+    lines.extend((machine.predicates > 0).then(|| row("predicates", machine.predicates.to_string())));
+    let words: u32 = machine.states.iter().map(|(_, state)| u32::from(state.words)).sum();
+    lines.extend((words > 0).then(|| row("state", format!("{words} words, {} gates", machine.state_area()))));
     lines.extend(machine.memory.instruction_cache.map(|found| row("code cache", cache(found))));
     lines.extend(machine.memory.data_cache.map(|found| row("data cache", cache(found))));
     lines.extend((!routines.is_empty()).then(|| row("in software", routines)));

@@ -34,5 +34,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     workload.arguments = arguments.unwrap_or(workload.arguments);
     let streams = workload.stdin.take().map_or(Streams::Inherited, |input| Streams::Fed { input });
     let setup = Setup { streams, max_cycles, trace: watch.trace, engine: watch.engine, ..toolchain::setup(&workload) };
-    watch.report(&sim::simulate(&program.build(&backend)?.executable.elf, &machine, &setup)?)
+    let built = program.build(&backend)?;
+    let outcome = sim::simulate(&built.executable.elf, &machine, &setup)?;
+    watch.report(&outcome, &program.loop_runs(&built, &outcome.profile))
 }

@@ -8,6 +8,7 @@ use crate::error::{ErrorKind, Result};
 use crate::machine::Machine;
 use crate::sim::{self, Engine, Outcome, Setup, Streams};
 use crate::text;
+use crate::toolchain::LoopRun;
 
 /// Run an ELF file cycle by cycle
 #[derive(clap::Args)]
@@ -57,13 +58,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let folder = folder.or_else(|| elf.parent().map(PathBuf::from));
     let setup = Setup { arguments, streams: Streams::Inherited, folder, max_cycles, region, trace, engine };
     let outcome = sim::simulate(&text::read_bytes(&elf)?, &machine, &setup);
-    watch
-        .report(&outcome.map_err(|error| if error.kind() == ErrorKind::Program { error } else { error.in_file(&elf) })?)
+    watch.report(
+        &outcome.map_err(|error| if error.kind() == ErrorKind::Program { error } else { error.in_file(&elf) })?,
+        &[],
+    )
 }
 
 impl Watch {
     /// Shows what was asked for, and gives the program's exit code.
-    pub fn report(&self, outcome: &Outcome) -> Result<ExitCode> {
+    pub fn report(&self, outcome: &Outcome, loops: &[LoopRun]) -> Result<ExitCode> {
         for path in &outcome.refused_paths {
             eprintln!(
                 "warning: the program may not touch {path:?}, which is outside its folder; name one with --folder"
@@ -71,17 +74,19 @@ impl Watch {
         }
         if self.profile {
             // A reader that has gone away is no error.
-            let _ = std::io::stderr().write_all(profile_text(outcome).as_bytes());
+            let _ = std::io::stderr().write_all(profile_text(outcome, loops).as_bytes());
         }
         if let Some(path) = &self.stats {
-            text::write(path, format!("{:#}\n", outcome.stats()))?;
+            let mut stats = outcome.stats();
+            stats["loops"] = serde_json::json!(loops);
+            text::write(path, format!("{stats:#}\n"))?;
         }
         Ok(ExitCode::from(outcome.exit_code))
     }
 }
 
-fn profile_text(outcome: &Outcome) -> String {
-    const FUNCTIONS: usize = 20;
+fn profile_text(outcome: &Outcome, loops: &[LoopRun]) -> String {
+    const ROWS: usize = 20;
     let Outcome { cycles, instructions, breakdown, profile, .. } = outcome;
     let row = |(part, what): (u64, &str)| {
         format!("{part:>14} {:>6.1}%  {what}\n", 100.0 * part as f64 / cycles.0.max(1) as f64)
@@ -94,9 +99,15 @@ fn profile_text(outcome: &Outcome) -> String {
         (breakdown.cache_miss, "cache miss"),
     ];
     let functions: String =
-        profile.functions.iter().take(FUNCTIONS).map(|function| row((function.cycles.0, &function.name))).collect();
+        profile.functions.iter().take(ROWS).map(|function| row((function.cycles.0, &function.name))).collect();
+    let loop_row = |LoopRun { place, cycles, iterations, interval, lower_bound, .. }: &LoopRun| {
+        let each = cycles.0 as f64 / *iterations as f64;
+        row((cycles.0, &format!("{place}: {each:.1} an iteration; interval {interval}, at least {lower_bound}")))
+    };
+    let heading = loops.first().map(|_| "\nby innermost loop\n".to_owned());
+    let loops: String = heading.into_iter().chain(loops.iter().take(ROWS).map(loop_row)).collect();
     format!(
-        "{cycles} cycles, {instructions} instructions\n\nby cause\n{}\nby function\n{functions}",
+        "{cycles} cycles, {instructions} instructions\n\nby cause\n{}\nby function\n{functions}{loops}",
         causes.map(row).concat()
     )
 }

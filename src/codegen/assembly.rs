@@ -58,10 +58,11 @@ pub struct Code {
     pub loops: Vec<LoopTiming>,
 }
 
-/// How fast a loop of one block runs on a wide machine, and what keeps it from running faster.
+/// How fast an innermost loop runs on a wide machine, and what keeps it from running faster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LoopTiming {
-    pub block: BlockId,
+    /// The header first.
+    pub blocks: Vec<BlockId>,
     pub line: Line,
     /// Cycles from the start of one iteration to the next, without those that a taken branch loses.
     pub interval: u32,

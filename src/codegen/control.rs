@@ -13,6 +13,8 @@ enum Right {
     Register,
     Field,
     Const(u32),
+    /// Zero, and the register is a predicate.
+    Predicate,
 }
 
 struct Branch {
@@ -47,11 +49,16 @@ impl Control {
                 (Op::SystemCall, _) if outputs.is_empty() => system_call = Some(template(&[])),
                 (Op::Branch, Some(target @ Op::Immediate(_))) if outputs.is_empty() => {
                     if let Some((op, right, mut leaves)) = comparison(&instruction.does, graph[effect].args[0]) {
+                        let right = match right {
+                            _ if instruction.predicates.is_empty() => right,
+                            Right::Const(0) if op.is_commutative() => Right::Predicate,
+                            _ => continue,
+                        };
                         leaves.insert(0, target);
                         branches.push(Branch { op, right, template: template(&leaves) });
                     }
                 }
-                (Op::Jump, _) if links || outputs.is_empty() => {
+                (Op::Jump, _) if (links || outputs.is_empty()) && instruction.predicates.is_empty() => {
                     let Some(leaf) = target_operand(&instruction.does, graph[effect].args[0]) else { continue };
                     let [plain, linking] = &mut jumps[usize::from(matches!(leaf, Op::Input(_)))];
                     if links {
@@ -74,7 +81,7 @@ impl Control {
             jump_to_register: needed(jump_to_register, "a jump through a register")?,
             system_call: needed(system_call, "a system call")?,
         };
-        if [None, Some(0)].into_iter().any(|immediate| control.can_decide(Test { op: Op::Ne, immediate })) {
+        if [None, Some(0)].into_iter().any(|immediate| control.can_decide(Test::of_words(Op::Ne, immediate))) {
             Ok(control)
         } else {
             Err(lacking(machine, "a branch on equality: `if (rs1 != rs2) pc = target`"))
@@ -84,6 +91,7 @@ impl Control {
     /// The branch that is taken when `test` holds. Its first immediate is the target.
     pub fn branch(&self, test: Test) -> Option<&Template> {
         let takes = |branch: &&Branch| match (branch.right, test.immediate) {
+            (right, _) if test.on_predicate => right == Right::Predicate,
             (Right::Register, None) => true,
             (Right::Field, Some(value)) => branch.template.fields[1].fits(value),
             (Right::Const(constant), Some(value)) => constant == value,

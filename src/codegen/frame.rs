@@ -9,6 +9,7 @@ use itertools::Itertools;
 use super::Backend;
 use super::allocate::{Allocation, Location, Source, Step};
 use super::mir::{Area, Cell, Constant, Exit, Immediate, Inst, Kind, Place, Routine, Value};
+use super::predicates::Conversions;
 use super::repertoire::Role;
 use super::{Part, select, shrink_wrap};
 use crate::error::{Error, Result};
@@ -206,6 +207,34 @@ impl<'a> Frame<'a> {
     }
 
     fn copy(&self, to: Location, from: Source, insts: &mut Vec<Inst<Register>>) {
+        let is_predicate = |place: Location| matches!(place, Location::Register(register) if register.is_predicate());
+        match (self.backend.predicates.conversions, from) {
+            (Some(conversions), Source::At(from)) if is_predicate(to) || is_predicate(from) => {
+                self.copy_predicate(to, from, conversions, insts)
+            }
+            _ => self.copy_word(to, from, insts),
+        }
+    }
+
+    fn copy_predicate(&self, to: Location, from: Location, conversions: Conversions, insts: &mut Vec<Inst<Register>>) {
+        let [result, operand] = [to, from].map(|place| {
+            if let Location::Register(register) = place { register } else { self.backend.registers.bridge }
+        });
+        if from != Location::Register(operand) {
+            self.copy_word(Location::Register(operand), Source::At(from), insts);
+        }
+        let instruction = match (result.is_predicate(), operand.is_predicate()) {
+            (true, true) => conversions.copy,
+            (true, false) => conversions.set,
+            (false, _) => conversions.get,
+        };
+        insts.push(Inst::new(Kind::Machine(instruction), &[result], &[operand]));
+        if to != Location::Register(result) {
+            self.copy_word(to, Source::At(Location::Register(result)), insts);
+        }
+    }
+
+    fn copy_word(&self, to: Location, from: Source, insts: &mut Vec<Inst<Register>>) {
         let zero = self.backend.machine.convention.zero;
         let access = |role: Role, register: Register, word: u32| {
             let area = Area::Spill(word);

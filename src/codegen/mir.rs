@@ -75,9 +75,15 @@ pub enum Constant {
 pub struct Test {
     pub op: Op,
     pub immediate: Option<u32>,
+    /// Whether its register is a predicate, which it compares with 0.
+    pub on_predicate: bool,
 }
 
 impl Test {
+    pub fn of_words(op: Op, immediate: Option<u32>) -> Self {
+        Self { op, immediate, on_predicate: false }
+    }
+
     pub fn negated(self) -> Self {
         Self { op: self.op.negated().unwrap_or(self.op), ..self }
     }

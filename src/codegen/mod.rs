@@ -12,6 +12,7 @@ mod guards;
 mod layout;
 mod mir;
 mod pipeline;
+mod predicates;
 mod program;
 mod repertoire;
 mod routes;
@@ -54,6 +55,7 @@ pub struct Backend {
     control: control::Control,
     registers: allocate::RegisterFile,
     routes: routes::Routes,
+    predicates: predicates::Predicates,
     /// By name, what each operation that the machine lacks costs when it is spelled out.
     expansion_prices: FxHashMap<&'static str, u32>,
     parse_table: OnceLock<select::ParseTable>,
@@ -63,8 +65,10 @@ pub struct Backend {
 impl Backend {
     /// Derives the selection rules. It fails, and names what is missing, if the machine cannot do every primitive.
     pub fn new(machine: &Machine) -> Result<Self> {
-        let variants: Vec<_> =
+        let predicates = predicates::Predicates::new(machine)?;
+        let mut variants: Vec<_> =
             machine.instructions.iter().flat_map(|(id, instruction)| variants::Variant::all(id, instruction)).collect();
+        variants.retain(|variant| predicates.is_selectable(variant, &machine.instructions[variant.instruction]));
         let mut backend = Self {
             machine: machine.clone(),
             repertoire: repertoire::Repertoire::new(machine, &variants)?,
@@ -72,6 +76,7 @@ impl Backend {
             registers: allocate::RegisterFile::new(machine)?,
             rules: select::Rules::new(variants, |id| select::price(machine, &machine.instructions[id])),
             routes: routes::Routes::new(machine),
+            predicates,
             expansion_prices: FxHashMap::default(),
             parse_table: OnceLock::new(),
             extensions: Memo::new(REMEMBERED_EXTENSIONS, |_| 1),
@@ -109,6 +114,7 @@ impl Backend {
         };
         let mut routine = select::lower(self, module, &self.select(function, &setting)?)?;
         let runs = |pass: Pass| !options.disabled.contains(&pass);
+        self.use_predicates(&mut routine);
         if runs(Pass::Apb) {
             self.prefetch(&mut routine);
         }

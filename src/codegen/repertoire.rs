@@ -53,7 +53,10 @@ impl Repertoire {
         let mut roles: FxHashMap<Role, Vec<Template>> = FxHashMap::default();
         for variant in variants {
             let instruction = &machine.instructions[variant.instruction];
-            let plain = !instruction.custom && instruction.ties.is_empty() && instruction.does.outputs.len() <= 1;
+            let plain = !instruction.custom
+                && instruction.predicates.is_empty()
+                && instruction.ties.is_empty()
+                && instruction.does.outputs.len() <= 1;
             let free = variant.inputs.iter().all(|input| input.unwrap_or(0) == 0);
             if let Some((role, leaves)) = role_of(variant).filter(|_| plain && free) {
                 let template = Template::new(variant.instruction, instruction, &leaves, &variant.immediates);

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::mir::Order;
 use super::pipeline::{MAX_BODY, MAX_STAGES};
 use crate::alias::Aliases;
+use crate::ir::linear::Linear;
 use crate::ir::{BlockId, Exit, Function, Graph, Module, NodeId, Op};
 use crate::machine::{Apb, Cache};
-use crate::opt::Linear;
 
 /// A stream whose loads are at most this many lines apart fetches every line.
 const DENSE_LINES: u32 = 4;

@@ -16,7 +16,7 @@ pub use bill::{Bill, Counts};
 pub use library::{Flow, Library, Price};
 pub use netlist::Immediate;
 pub use parts::Part;
-pub use processor::{Core, Energy, cache_area, energy, port_area};
+pub use processor::{Core, Energy, cache_area, energy, port_area, state_area};
 pub use unit::{Design, MemoryPort, Output, Pin, Timing, Unit};
 
 use crate::ir::{Formula, Gates};

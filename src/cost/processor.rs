@@ -14,6 +14,7 @@ const BYPASSED_STAGES: f64 = 2.0;
 pub struct Core<'f> {
     pub slots: u32,
     pub registers: u32,
+    pub predicates: u32,
     pub read_ports: u32,
     pub write_ports: u32,
     /// For each kind of functional unit, how many there are and the instructions that one carries out.
@@ -31,7 +32,10 @@ impl Core<'_> {
             * library.price(Part::Mux).gates;
         let control = library.assumed.fetch + f64::from(self.slots) * library.assumed.slot;
         let units = self.units.iter().map(|(count, designs)| f64::from(*count) * self.unit_gates(designs));
-        gates(storage + bypass + control + units.sum::<f64>())
+        // Each slot can read two predicates and write one.
+        let predicates = f64::from(self.predicates) * library.price(Part::FlipFlop).gates
+            + port_area(self.predicates, 2 * self.slots, self.slots).0 as f64 / WORD_BITS;
+        gates(storage + predicates + bypass + control + units.sum::<f64>())
             + port_area(self.registers, self.read_ports, self.write_ports)
     }
 
@@ -63,6 +67,17 @@ pub fn port_area(registers: u32, reads: u32, writes: u32) -> Gates {
     let assumed = &Library::in_use().assumed;
     let per_bit = f64::from(reads) * assumed.read_port_bit + f64::from(writes) * assumed.write_port_bit;
     gates(f64::from(registers) * WORD_BITS * per_bit)
+}
+
+/// The area of a private register, or of a private RAM, which is built once for each of its `ports`.
+pub fn state_area(words: u32, ports: u32) -> Gates {
+    let library = Library::in_use();
+    match words {
+        1 => gates(WORD_BITS * (library.price(Part::FlipFlop).gates + library.assumed.write_port_bit)),
+        _ => gates(
+            f64::from(ports) * (f64::from(words) * WORD_BITS * library.assumed.sram_bit + library.assumed.memory_port),
+        ),
+    }
 }
 
 /// The area of a cache: data and tags in SRAM, and a comparator and a multiplexer for each way.

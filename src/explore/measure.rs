@@ -209,7 +209,7 @@ impl Measurement {
 
 /// The cycles of the longest chain of values through registers.
 fn span<'a>(bundles: impl Iterator<Item = &'a [Operation<Operand>]>, machine: &Machine) -> u32 {
-    let (mut ready, mut span) = (vec![0; machine.registers.len()], 0);
+    let (mut ready, mut span) = (vec![0; machine.register_limit()], 0);
     for operations in bundles {
         let end = |operation: &Operation<Operand>| {
             let inputs = operation.inputs.iter().filter(|&&input| input != machine.convention.zero);

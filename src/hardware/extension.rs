@@ -73,6 +73,8 @@ impl<'m> Extension<'m> {
                 || custom.immediates.iter().any(|field| field.relative)
             {
                 Some("it uses the program counter or calls the system, which only the core itself can".to_owned())
+            } else if custom.state_accesses().next().is_some() {
+                Some("it uses private state".to_owned())
             } else {
                 let clash = clashes.contains(&custom.identifier.to_lowercase());
                 clash.then(|| "its name differs from another's only in case, or in `.` for `_`".to_owned())

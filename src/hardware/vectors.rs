@@ -87,7 +87,7 @@ fn vector(extension: &Extension, instruction: usize, round: usize, random: &mut 
 
 /// The instruction on distinct registers, but for those that it ties, and with random immediates.
 fn operation(machine: &Machine, custom: &Custom, random: &mut Rng) -> Operation {
-    let all = (0..machine.registers.len()).map(|number| Register(number as u8));
+    let all = (0..machine.registers.len()).map(|number| Register(number as u16));
     let mut free = all.filter(|&register| register != machine.convention.zero).collect_vec();
     random.shuffle(&mut free);
     let output = |index: usize| {

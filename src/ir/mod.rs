@@ -14,6 +14,7 @@ mod formula;
 mod frequency;
 mod function;
 mod graph;
+pub(crate) mod linear;
 mod loops;
 mod matching;
 mod module;
@@ -36,7 +37,7 @@ pub use graph::{Access, Args, Graph, Line, Node, NodeId, Restrict, SiteId, TagId
 pub use loops::{Loop, LoopId, Loops};
 pub use matching::{Literal, Match, Pattern, Subject};
 pub use module::{Data, Definition, Module, Relocation, Symbol, SymbolId, TypeTag};
-pub use op::{Op, Width};
+pub use op::{Op, State, Width};
 pub use rebuild::Rewrite;
 pub use table::Table;
 pub use units::{Cycles, Gates};

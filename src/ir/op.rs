@@ -36,6 +36,24 @@ impl Width {
     }
 }
 
+/// A private register of a machine, or with more than one word, a private RAM. It starts as zeros.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct State {
+    /// Where it starts among the words of all the machine's states.
+    pub first: u16,
+    pub words: u16,
+}
+
+impl State {
+    /// The most words that the spans of a machine's states add up to.
+    pub const MAX_WORDS: u16 = 1 << 14;
+
+    /// The power of two that an index is cut to. A word past the last reads as 0.
+    pub fn span(self) -> u16 {
+        self.words.next_power_of_two()
+    }
+}
+
 /// A primitive operation. Comparisons give 0 or 1, and shifts use the low five bits of their amount.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Op {
@@ -153,6 +171,10 @@ pub enum Op {
     Streamed,
     /// In a formula: empties the prefetch buffer.
     RestartStreams,
+    /// In a formula: `(index)`.
+    ReadState(State),
+    /// In a formula: `(index, value)`.
+    WriteState(State),
 }
 
 impl Op {
@@ -206,6 +228,8 @@ impl Op {
             Self::Checked => "checked",
             Self::Streamed => "streamed",
             Self::RestartStreams => "restart_streams",
+            Self::ReadState(_) => "read_state",
+            Self::WriteState(_) => "write_state",
             _ => Self::ARITHMETIC.iter().find(|(op, _)| *op == self).map_or("", |(_, name)| name),
         }
     }
@@ -218,7 +242,7 @@ impl Op {
             _ if self.is_floating() => 0,
             Param | StackSave | RestartStreams => 0,
             Abs | Clz | Ctz | Popcount | Bswap | Lookup(_) | FToS | FToU | SToF | UToF => 1,
-            Load { .. } | CallHigh | Allocate | StackRestore | Opaque | Jump | Ahead => 1,
+            Load { .. } | CallHigh | Allocate | StackRestore | Opaque | Jump | Ahead | ReadState(_) => 1,
             Select => 3,
             _ => 2,
         })
@@ -247,7 +271,7 @@ impl Op {
         use Op::*;
         !(self.is_floating()
             || self.has_effect()
-            || matches!(self, Param | Load { .. } | CallHigh | Opaque | StackSave)
+            || matches!(self, Param | Load { .. } | CallHigh | Opaque | StackSave | ReadState(_))
             || self.is_route())
     }
 
@@ -256,15 +280,22 @@ impl Op {
         use Op::*;
         matches!(
             self,
-            Store(_) | Call | SystemCall | Allocate | StackRestore | Barrier | Jump | Branch | RestartStreams
+            Store(_)
+                | Call
+                | SystemCall
+                | Allocate
+                | StackRestore
+                | Barrier
+                | Jump
+                | Branch
+                | RestartStreams
+                | WriteState(_)
         )
     }
 
     pub fn has_value(self) -> bool {
-        !matches!(
-            self,
-            Self::Store(_) | Self::StackRestore | Self::Barrier | Self::Jump | Self::Branch | Self::RestartStreams
-        )
+        use Op::*;
+        !matches!(self, Store(_) | StackRestore | Barrier | Jump | Branch | RestartStreams | WriteState(_))
     }
 
     /// The width, if this is a load or a store.
@@ -273,6 +304,11 @@ impl Op {
             Self::Load { width, .. } | Self::Store(width) => Some(width),
             _ => None,
         }
+    }
+
+    /// Whether it reads the machine's memory or a private RAM, which answer in a later cycle.
+    pub fn reads_array(self) -> bool {
+        matches!(self, Self::Load { .. } | Self::ReadState(State { words: 2.., .. }))
     }
 
     /// Whether it says which way its load goes to memory.

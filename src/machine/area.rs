@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::{ImmediateField, Instruction, InstructionId, Machine};
+use super::{ImmediateField, Instruction, InstructionId, Machine, Role};
 use crate::cost::{self, Design, Energy, Estimate};
 use crate::error::Result;
 use crate::ir::{Formula, Gates};
@@ -11,7 +11,7 @@ use crate::ir::{Formula, Gates};
 /// What an extension adds to its base machine.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ExtensionArea {
-    /// Logic, tables, pipeline registers, decoder and result multiplexers, with operators shared.
+    /// Logic, tables, pipeline registers, decoder and result multiplexers, with operators shared, and private state.
     pub unit: Gates,
     /// Register-file ports beyond those of the base machine.
     pub ports: Gates,
@@ -43,8 +43,11 @@ impl Machine {
     pub fn extension_area_by_part(&self) -> ExtensionArea {
         let custom = self.instructions.values().filter(|instruction| instruction.custom);
         let groups = custom.into_group_map_by(|instruction| (self.design_of(instruction).slot, instruction.copies));
-        let unit =
-            groups.iter().map(|(&(_, copies), group)| Gates(self.shared_area(group).0 * u64::from(copies))).sum();
+        let unit = groups
+            .iter()
+            .map(|(&(_, copies), group)| Gates(self.shared_area(group).0 * u64::from(copies)))
+            .chain([self.state_area()])
+            .sum();
         let ([reads, writes], [base_reads, base_writes]) = (self.ports(true, &[]), self.ports(false, &[]));
         ExtensionArea {
             unit,
@@ -70,7 +73,11 @@ impl Machine {
     /// The most registers that one bundle can read, and write, with the `added` units.
     fn ports(&self, with_custom: bool, added: &[[usize; 2]]) -> [u32; 2] {
         [0, 1].map(|side| {
-            let count = |instruction: &Instruction| [instruction.inputs, instruction.does.outputs.len()][side];
+            let count = |instruction: &Instruction| {
+                let predicates =
+                    instruction.predicates.iter().filter(|&&role| (role == Role::Output(0)) == (side == 1));
+                [instruction.inputs, instruction.does.outputs.len()][side] - predicates.count()
+            };
             let demands = self.units.iter().flat_map(|(id, unit)| {
                 let own = self.instructions.values().filter(|it| it.unit == id && (with_custom || !it.custom));
                 std::iter::repeat_n(own.map(count).max().unwrap_or(0), unit.count as usize)
@@ -105,6 +112,7 @@ impl Machine {
         cost::Core {
             slots: self.slots,
             registers,
+            predicates: self.predicates.into(),
             read_ports,
             write_ports,
             units: units.collect(),

@@ -5,20 +5,19 @@ use itertools::Itertools;
 
 use super::document::{Document, Section};
 use super::operand::Operands;
-use super::{Apb, Cache, Convention, Dam, FreeSpace, Machine, MemorySystem, Pattern, Register, layout};
+use super::{Apb, Cache, Convention, Dam, FreeSpace, Machine, MemorySystem, Pattern, Register, layout, state};
 use crate::error::{Error, Result};
 use crate::ir::Gates;
 
 /// The longest latency or penalty.
 pub(super) const MAX_CYCLES: u32 = 10_000;
 pub(super) const MAX_SLOTS: u32 = 64;
-const MAX_REGISTERS: u32 = 256;
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
     "format", "extends", "name", "area", "clock_ns", "logic_ns", "slots", "branch_penalty", "writeback_cycles", "elf_machine",
     "registers", "units", "instruction_cache", "data_cache", "memory", "dam", "apb", "rtmd",
-    "extension", "groups", "tables", "instructions",
+    "extension", "groups", "tables", "state", "instructions",
 ];
 
 /// The machine without its units and instructions.
@@ -36,6 +35,8 @@ pub(super) fn core(document: &Document) -> Result<Machine> {
         convention: file.convention(&registers)?,
         registers: file.names[..file.count].to_vec(),
         register_prefix: file.prefix,
+        predicates: registers.number("predicates", 0..=Register::MAX_PREDICATES.into())?.unwrap_or(0) as u16,
+        states: state::read(&root.section("state")?)?,
         slots: root.number("slots", 1..=MAX_SLOTS)?.unwrap_or(1),
         units: PrimaryMap::new(),
         instructions: PrimaryMap::new(),
@@ -76,12 +77,13 @@ impl RegisterFile {
     fn read(section: &Section) -> Result<Self> {
         #[rustfmt::skip]
         section.allow(&[
-            "count", "prefix", "names", "zero", "link", "stack_pointer", "arguments", "callee_saved", "reserved", "system_call",
+            "count", "prefix", "names", "predicates",
+            "zero", "link", "stack_pointer", "arguments", "callee_saved", "reserved", "system_call",
         ])?;
-        let count = section.require_number("count", 12..=MAX_REGISTERS)? as usize;
+        let count = section.require_number("count", 12..=Register::MAX_GENERAL.into())? as usize;
         let prefix: String = section.get("prefix")?.unwrap_or_else(|| "r".to_owned());
         let mut names: Vec<String> = section.get("names")?.unwrap_or_default();
-        names.extend((names.len()..MAX_REGISTERS as usize).map(|number| format!("{prefix}{number}")));
+        names.extend((names.len()..Register::MAX_GENERAL.into()).map(|number| format!("{prefix}{number}")));
         if let Some(name) = names.iter().find(|name| !is_name(name)).or_else(|| names.iter().duplicates().next()) {
             let error = Error::input(format!("`{name}` cannot name a register"));
             return Err(section.at("names", error.remedy("give each register its own name of letters and digits")));
@@ -99,7 +101,7 @@ impl RegisterFile {
 
     fn one(&self, name: &str) -> Result<Register> {
         match self.number(name)? {
-            number if number < self.count => Ok(Register(number as u8)),
+            number if number < self.count => Ok(Register(number as u16)),
             _ => {
                 Err(Error::input(format!("`{name}` is not among the {} registers", self.count)).remedy("raise `count`"))
             }
@@ -113,7 +115,7 @@ impl RegisterFile {
         if first > last {
             return Err(Error::input(format!("the range `{text}` runs backwards")));
         }
-        Ok((first..=last.min(self.count - 1)).map(|number| Register(number as u8)).collect())
+        Ok((first..=last.min(self.count - 1)).map(|number| Register(number as u16)).collect())
     }
 
     fn convention(&self, section: &Section) -> Result<Convention> {
@@ -195,8 +197,9 @@ fn cache(section: &Section) -> Result<Option<Cache>> {
 
 fn free_space(section: &Section) -> Result<FreeSpace> {
     section.allow(&["free", "operands", "fetch_cycles"])?;
-    let parse =
-        |text: &String| layout::parse(text, None, &Operands::default(), 0).map_err(|error| section.at("free", error));
+    let parse = |text: &String| {
+        layout::parse(text, None, &Operands::default(), |_| 0).map_err(|error| section.at("free", error))
+    };
     let words: Vec<_> = section.require::<Vec<String>>("free")?.iter().map(parse).try_collect()?;
     let Ok((bytes, mask, stop)) = words.iter().map(|word| (word.bytes, word.fixed.mask, word.stop)).all_equal_value()
     else {

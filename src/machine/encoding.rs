@@ -1,6 +1,6 @@
 //! Operations to bits and back. A word has up to 128 bits, and is stored with its lowest byte first.
 
-use super::{ImmediateField, Machine, Operation, Register, Role};
+use super::{ImmediateField, Machine, Operation, Role};
 use crate::error::{Error, Result};
 
 /// The words that have `bits` wherever `mask` is set. Elsewhere, `bits` is what an encoder starts from.
@@ -88,7 +88,7 @@ impl Machine {
         let registers =
             operation.outputs.iter().zip(&encoding.outputs).chain(operation.inputs.iter().zip(&encoding.inputs));
         for (register, field) in registers {
-            word |= field.place(register.0.into());
+            word |= field.place(register.number().into());
         }
         for ((&value, kind), field) in
             operation.immediates.iter().zip(&instruction.immediates).zip(&encoding.immediates)
@@ -115,17 +115,18 @@ impl Machine {
             .iter()
             .find(|(_, candidate)| candidate.encoding.fixed.matches(word) && candidate.bytes as usize <= bytes.len())?;
         let encoding = &instruction.encoding;
-        let register = |field: &Field| {
-            let number = field.extract(word);
-            ((number as usize) < self.registers.len()).then_some(Register(number as u8))
+        let registers = |fields: &[Field], role: fn(u8) -> Role| {
+            let register =
+                |(index, field): (u8, &Field)| self.register_in(instruction, role(index), field.extract(word));
+            (0..).zip(fields).map(register).collect::<Option<_>>()
         };
         let immediate = |(field, kind): (&Field, &ImmediateField)| {
             kind.truncate(field.extract(word) << kind.shift).wrapping_add(if kind.relative { address } else { 0 })
         };
         let operation = Operation {
             instruction: id,
-            outputs: encoding.outputs.iter().map(register).collect::<Option<_>>()?,
-            inputs: encoding.inputs.iter().map(register).collect::<Option<_>>()?,
+            outputs: registers(&encoding.outputs, Role::Output)?,
+            inputs: registers(&encoding.inputs, Role::Input)?,
             immediates: encoding.immediates.iter().zip(&instruction.immediates).map(immediate).collect(),
         };
         Some((operation, encoding.stop.is_none_or(|position| word >> position & 1 == 1)))

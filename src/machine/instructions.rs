@@ -1,22 +1,23 @@
 //! Reads a description's units and instructions, and derives what an instruction leaves out.
 
-use cranelift_entity::PrimaryMap;
+use cranelift_entity::{EntityRef, PrimaryMap};
 use itertools::Itertools;
 
 use super::description::{MAX_CYCLES, MAX_SLOTS, is_name};
 use super::document::Section;
+use super::does::parse_with_states;
 use super::free_space::Request;
 use super::operand::{Operands, Role};
-use super::{Encoding, ImmediateField, Instruction, Machine, Meaning, Syntax, Unit, UnitId, layout, parse_formula};
+use super::{Encoding, ImmediateField, Instruction, Machine, Meaning, Syntax, Unit, UnitId, layout};
 use crate::error::{Error, Result};
-use crate::ir::{Formula, Gates, Table};
+use crate::ir::{Builder, Formula, Gates, Graph, Op, Table};
 
 const MAX_INSTRUCTIONS: usize = 2048;
 const DEFAULT_IMMEDIATE: ImmediateField = ImmediateField { bits: 5, signed: false, shift: 0, relative: false };
 
 #[rustfmt::skip]
 const KEYS: &[&str] = &[
-    "does", "group", "custom", "immediates", "ties", "bits", "code", "syntax",
+    "does", "group", "custom", "immediates", "ties", "predicates", "bits", "code", "syntax",
     "unit", "copies", "latency", "occupancy", "blocking", "branch_penalty", "area",
 ];
 
@@ -37,6 +38,7 @@ struct Draft<'a> {
     group: Section<'a>,
     does: Formula,
     operands: Operands,
+    predicates: Vec<Role>,
     custom: bool,
     encoding: Option<Encoding>,
 }
@@ -46,11 +48,14 @@ pub(super) fn add_all(machine: &mut Machine, root: &Section) -> Result<()> {
     let mut timings = add_units(machine, root)?;
     let (tables, groups) = (tables(&root.section("tables")?)?, root.section("groups")?);
     groups.sections()?.iter().try_for_each(|(_, group)| group.allow(&KEYS[2..]))?;
+    if let Some((name, _)) = machine.states.iter().find(|(name, _)| tables.iter().any(|table| table.0 == *name)) {
+        return Err(root.section("state")?.at(name, Error::input("a table has the same name")));
+    }
     let sections = root.section("instructions")?.sections()?;
     if sections.len() > MAX_INSTRUCTIONS {
         return Err(root.at("instructions", Error::unsupported(format!("a machine has at most {MAX_INSTRUCTIONS}"))));
     }
-    let read = |(name, own)| Draft::read(name, own, &groups, &tables, machine.register_bits());
+    let read = |(name, own)| Draft::read(name, own, &groups, &tables, machine);
     let mut drafts: Vec<Draft> = sections.into_iter().map(read).try_collect()?;
     drafts.sort_by_key(|draft| draft.custom);
     allocate_encodings(machine, &mut drafts);
@@ -114,7 +119,7 @@ impl<'a> Draft<'a> {
         own: Section<'a>,
         groups: &Section<'a>,
         tables: &[(String, Table)],
-        register_bits: u8,
+        machine: &Machine,
     ) -> Result<Self> {
         own.allow(KEYS)?;
         if !is_name(name) {
@@ -135,20 +140,27 @@ impl<'a> Draft<'a> {
                 Error::input("it does not say what it does").remedy("add a formula, as in does = \"rd = rs1 + rs2\""),
             )
         })?;
-        let meaning = parse_formula(&text, tables).map_err(|error| own.at("does", error))?;
+        let meaning = parse_with_states(&text, tables, &machine.states).map_err(|error| own.at("does", error))?;
         let mut draft = Self {
             name,
             own,
             group,
             does: Formula::default(),
             operands: Operands::default(),
+            predicates: Vec::new(),
             custom: false,
             encoding: None,
         };
         draft.custom = draft.source("custom").get("custom")?.unwrap_or(!draft.group.exists());
         draft.operands = draft.read_operands(&meaning)?;
         draft.does = meaning.formula;
+        let listed: Vec<String> = draft.source("predicates").get("predicates")?.unwrap_or_default();
+        draft.predicates =
+            draft.predicate_operands(&listed, machine).map_err(|error| draft.own.at("predicates", error))?;
         if let Some(bits) = draft.source("bits").get::<String>("bits")? {
+            let predicate_bits = machine.predicates.next_power_of_two().ilog2().max(1) as u8;
+            let register_bits =
+                |role| if draft.predicates.contains(&role) { predicate_bits } else { machine.register_bits() };
             let encoding = layout::parse(&bits, draft.source("code").get("code")?, &draft.operands, register_bits);
             draft.encoding = Some(encoding.map_err(|error| draft.own.at("bits", error))?);
         }
@@ -197,6 +209,39 @@ impl<'a> Draft<'a> {
             }
         }
         Ok(Operands { outputs, inputs, immediates, ties: ties.into_iter().unique().collect() })
+    }
+
+    fn predicate_operands(&self, listed: &[String], machine: &Machine) -> Result<Vec<Role>> {
+        let operand = |name: &String| match Role::named(name) {
+            Some(role @ Role::Output(0)) if self.operands.outputs == 1 => Ok(role),
+            Some(role @ Role::Input(index)) if usize::from(index) < self.operands.inputs => Ok(role),
+            _ => Err(Error::input(format!("`{name}` is neither an input of `does` nor its only output"))),
+        };
+        let roles: Vec<Role> = listed.iter().map(operand).process_results(|roles| roles.sorted().dedup().collect())?;
+        if roles.is_empty() {
+            return Ok(roles);
+        }
+        let mut graph = Graph::default();
+        let nodes = self.does.build(&mut Builder::new(&mut graph), |builder, leaf| {
+            let (value, mask) = (
+                builder.op(leaf, &[]),
+                match leaf {
+                    Op::Input(index) if roles.contains(&Role::Input(index)) => 1,
+                    Op::Immediate(index) => self.operands.immediates[usize::from(index)].truncate(u32::MAX),
+                    _ => u32::MAX,
+                },
+            );
+            builder.with_constant(Op::And, value, mask)
+        });
+        if machine.predicates == 0 {
+            Err(Error::input("the machine has no predicate registers").remedy("set `registers.predicates`"))
+        } else if self.custom || !self.operands.ties.is_empty() || !self.source("bits").has("bits") {
+            Err(Error::unsupported("an instruction with predicates must have `bits`, no ties, and `custom = false`"))
+        } else if roles[0] == Role::Output(0) && !graph[nodes[self.does.outputs[0].index()]].bits.is_boolean() {
+            Err(Error::input("a predicate holds 0 or 1, and `rd` can be more").remedy("compare the result with 0"))
+        } else {
+            Ok(roles)
+        }
     }
 
     /// The unit that it names; or else the memory unit, the machine's unit for extensions, or a new one of its own.
@@ -272,6 +317,7 @@ impl<'a> Draft<'a> {
             inputs: self.operands.inputs,
             immediates: self.operands.immediates,
             ties: self.operands.ties,
+            predicates: self.predicates,
             stages,
             area,
             encoding,

@@ -10,6 +10,7 @@ use crate::ir::{Args, Formula, Graph, NodeId, Op};
 impl Machine {
     /// The latency that a custom instruction with this meaning gets. It is never less than that of a base instruction
     /// that it contains. Logic before an access delays the address, and logic after a load adds whole cycles.
+    /// A private RAM is read as slowly as the memory.
     pub fn latency_of(&self, does: &Formula, immediate_bits: &[u8]) -> u32 {
         let cycles = |logic: &Formula| {
             (cost::estimate(logic, immediate_bits).delay_ns / self.logic_ns).ceil().min(MAX_CYCLES.into()) as u32
@@ -23,10 +24,10 @@ impl Machine {
         let mut first_accesses = Vec::new();
         for (_, node) in does.graph.iter() {
             let before = node.args.iter().map(|arg| depths[arg.index()]).max().unwrap_or(0);
-            if node.op.access_width().is_some() && before == 0 {
+            if (node.op.access_width().is_some() || node.op.reads_array()) && before == 0 {
                 first_accesses.extend_from_slice(&node.args);
             }
-            depths.push(before + u32::from(matches!(node.op, Op::Load { .. })));
+            depths.push(before + u32::from(node.op.reads_array()));
         }
         if !first_accesses.is_empty() {
             let address = cycles(&Formula::new(&does.graph, &first_accesses, &[])).saturating_sub(1);

@@ -83,8 +83,13 @@ fn bits(text: &str, operands: &Operands) -> Result<Vec<Bit>> {
     Ok(bits)
 }
 
-/// The encoding that `text` describes, with `code` in its `code` parts.
-pub(super) fn parse(text: &str, code: Option<u64>, operands: &Operands, register_bits: u8) -> Result<Encoding> {
+/// The encoding that `text` describes, with `code` in its `code` parts. A register's field has `register_bits` or more.
+pub(super) fn parse(
+    text: &str,
+    code: Option<u64>,
+    operands: &Operands,
+    register_bits: impl Fn(Role) -> u8,
+) -> Result<Encoding> {
     let bits = bits(text, operands)?;
     let (mut fixed, mut unplaced) = (Pattern::default(), code.unwrap_or(0));
     for (position, &bit) in bits.iter().enumerate() {
@@ -113,7 +118,7 @@ pub(super) fn parse(text: &str, code: Option<u64>, operands: &Operands, register
         places.sort_unstable();
         let width = match role {
             Role::Immediate(index) => operands.immediates[usize::from(index)].bits,
-            _ => places.len().clamp(register_bits.into(), 32) as u8,
+            _ => places.len().clamp(register_bits(role).into(), 32) as u8,
         };
         let lowest = lowest_bit(role, operands);
         if !places.iter().map(|&(index, _)| index).eq(lowest..lowest + width) {

@@ -14,6 +14,7 @@ mod layout;
 mod model;
 mod operand;
 mod quote;
+mod state;
 mod syntax;
 
 use std::path::Path;

@@ -3,8 +3,8 @@
 use cranelift_entity::PrimaryMap;
 use smallvec::SmallVec;
 
-use super::{Encoding, FreeSpace, Syntax};
-use crate::ir::{Formula, Gates, Op, id};
+use super::{Encoding, FreeSpace, Role, Syntax};
+use crate::ir::{Formula, Gates, Op, State, id};
 
 id! {
     /// An instruction of a [`Machine`].
@@ -16,11 +16,29 @@ id! {
     UnitId, "unit"
 }
 
-/// A register, by its number.
+/// A general register by its number, or a predicate register, whose numbers follow those of any general one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Register(pub u8);
+pub struct Register(pub u16);
 
 impl Register {
+    pub const MAX_GENERAL: u16 = 256;
+    pub const MAX_PREDICATES: u16 = 64;
+    /// More than the index of any register.
+    pub const LIMIT: u16 = Self::MAX_GENERAL + Self::MAX_PREDICATES;
+
+    pub fn predicate(number: u16) -> Self {
+        Self(Self::MAX_GENERAL + number)
+    }
+
+    pub fn is_predicate(self) -> bool {
+        self.0 >= Self::MAX_GENERAL
+    }
+
+    /// Its number among the registers of its kind.
+    pub fn number(self) -> u16 {
+        self.0 % Self::MAX_GENERAL
+    }
+
     pub fn index(self) -> usize {
         usize::from(self.0)
     }
@@ -129,6 +147,8 @@ pub struct Instruction {
     pub immediates: Vec<ImmediateField>,
     /// Pairs of an output and an input that share one register field, and so must be the same register.
     pub ties: Vec<(u8, u8)>,
+    /// The operands that are predicate registers, the result first.
+    pub predicates: Vec<Role>,
     pub unit: UnitId,
     /// Cycles from its issue until its results can be read.
     pub latency: u32,
@@ -161,8 +181,12 @@ impl Instruction {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Machine {
     pub name: String,
-    /// The registers' names, by number.
+    /// The general registers' names, by number.
     pub registers: Vec<String>,
+    /// How many registers of one bit there are, for conditions.
+    pub predicates: u16,
+    /// The private registers and RAMs, which only instructions that are called by name use.
+    pub states: Vec<(String, State)>,
     pub convention: Convention,
     /// How many operations a bundle holds at most.
     pub slots: u32,
@@ -193,6 +217,29 @@ pub struct Machine {
 impl Machine {
     pub fn find(&self, name: &str) -> Option<InstructionId> {
         self.instructions.iter().find(|(_, instruction)| instruction.name == name).map(|(id, _)| id)
+    }
+
+    pub fn register_name(&self, register: Register) -> String {
+        if register.is_predicate() {
+            format!("p{}", register.number())
+        } else {
+            self.registers[register.index()].clone()
+        }
+    }
+
+    /// More than the index of any of its registers.
+    pub fn register_limit(&self) -> usize {
+        if self.predicates > 0 { Register::predicate(self.predicates).index() } else { self.registers.len() }
+    }
+
+    /// The register that `number` names in the field of `role`, if there is one.
+    pub fn register_in(&self, instruction: &Instruction, role: Role, number: u32) -> Option<Register> {
+        match u16::try_from(number).ok()? {
+            number if instruction.predicates.contains(&role) => {
+                (number < self.predicates).then(|| Register::predicate(number))
+            }
+            number => (usize::from(number) < self.registers.len()).then_some(Register(number)),
+        }
     }
 
     /// The base instruction that loads a word.

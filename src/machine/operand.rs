@@ -7,7 +7,7 @@ use super::ImmediateField;
 use crate::error::Error;
 
 /// An operand of an instruction, counted from 0.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Role {
     /// `rd`, `rd2`, ...
     Output(u8),

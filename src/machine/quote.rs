@@ -38,6 +38,7 @@ impl Machine {
             area,
             encoding: Default::default(),
             syntax: Default::default(),
+            predicates: Vec::new(),
             ..*like
         };
         Some(Quote { instruction, area, space: 0.0, is_long: false })

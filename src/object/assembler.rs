@@ -12,7 +12,7 @@ use super::listing::usual_low_field;
 use super::tokens::Tokens;
 use crate::codegen::{Assembly, Bundle, Code, Contents, Item, ItemId, Operand, Part, Target};
 use crate::error::{Error, Result};
-use crate::machine::{ImmediateField, Machine, Operation, Piece, Register, Role};
+use crate::machine::{ImmediateField, Instruction, Machine, Operation, Piece, Register, Role};
 
 pub(super) const WHOLE_PROGRAM: &str = "give a whole program, such as `compile --emit asm --with-runtime` writes";
 const MAX_ALIGNMENT_LOG2: i64 = 28;
@@ -248,16 +248,15 @@ impl Assembler<'_> {
             inputs: vec![Register(0); instruction.inputs].into(),
             immediates: vec![Operand::Number(0); instruction.immediates.len()].into(),
         };
-        let registers = machine.registers.len();
         for &piece in &instruction.syntax.0 {
             let read = match piece {
                 Piece::Punctuation(mark) => tokens.expect(mark),
-                Piece::Operand(Role::Output(index)) => {
-                    self.register(tokens, registers).map(|found| operation.outputs[usize::from(index)] = found)
-                }
-                Piece::Operand(Role::Input(index)) => {
-                    self.register(tokens, registers).map(|found| operation.inputs[usize::from(index)] = found)
-                }
+                Piece::Operand(role @ Role::Output(index)) => self
+                    .register_for(instruction, role, tokens)
+                    .map(|found| operation.outputs[usize::from(index)] = found),
+                Piece::Operand(role @ Role::Input(index)) => self
+                    .register_for(instruction, role, tokens)
+                    .map(|found| operation.inputs[usize::from(index)] = found),
                 Piece::Operand(Role::Immediate(index)) => {
                     let index = usize::from(index);
                     self.operand(tokens, instruction.immediates[index]).map(|found| operation.immediates[index] = found)
@@ -273,6 +272,16 @@ impl Assembler<'_> {
         Ok(operation)
     }
 
+    fn register_for(&self, instruction: &Instruction, role: Role, tokens: &mut Tokens) -> Result<Register> {
+        if !instruction.predicates.contains(&role) {
+            return self.register(tokens, self.machine.registers.len());
+        }
+        let name = tokens.require_name("a predicate")?;
+        let number = name.strip_prefix(['p', 'P']).and_then(|number| number.parse().ok());
+        let known = number.filter(|&number| number < self.machine.predicates);
+        known.map(Register::predicate).ok_or_else(|| Error::input(format!("there is no predicate `{name}`")))
+    }
+
     /// One of the first `count` registers.
     fn register(&self, tokens: &mut Tokens, count: usize) -> Result<Register> {
         let name = tokens.require_name("a register")?;
@@ -281,7 +290,7 @@ impl Assembler<'_> {
             self.machine.registers.iter().position(|known| known.eq_ignore_ascii_case(&name)).or_else(numbered);
         number
             .filter(|&number| number < count)
-            .map(|number| Register(number as u8))
+            .map(|number| Register(number as u16))
             .ok_or_else(|| Error::input(format!("there is no register `{name}`")))
     }
 

@@ -16,8 +16,9 @@ pub(super) struct Fingerprint {
     machine: String,
     slots: usize,
     registers: usize,
+    predicates: usize,
     /// The registers that the simulator itself gives a meaning.
-    convention: Vec<u8>,
+    convention: Vec<u16>,
     /// A digest of the encoding and the meaning of each instruction that is used.
     instructions: BTreeMap<String, String>,
 }
@@ -25,15 +26,17 @@ pub(super) struct Fingerprint {
 fn digest(instruction: &Instruction) -> String {
     let immediates: Vec<String> = instruction.immediates.iter().map(ToString::to_string).collect();
     let text = format!(
-        "{} {immediates:?} {:?} {}",
+        "{} {immediates:?} {:?} {:?} {:?} {}",
         instruction.bits_text(),
         instruction.ties,
+        instruction.predicates,
+        instruction.state_accesses().map(|(state, _)| state.words).collect::<Vec<_>>(),
         formula_text(&instruction.does)
     );
     blake3::hash(text.as_bytes()).to_hex()[..12].to_owned()
 }
 
-fn convention(machine: &Machine) -> Vec<u8> {
+fn convention(machine: &Machine) -> Vec<u16> {
     let roles = &machine.convention;
     [roles.zero, roles.stack_pointer, roles.system_call]
         .iter()
@@ -44,18 +47,17 @@ fn convention(machine: &Machine) -> Vec<u8> {
 
 impl Fingerprint {
     pub fn of(assembly: &Assembly, machine: &Machine) -> Self {
-        let (mut slots, mut registers, mut used) = (1, 0, BTreeSet::new());
+        let (mut slots, mut counts, mut used) = (1, [0; 2], BTreeSet::new());
         for item in assembly.items.values() {
             let Contents::Code(code) = &item.contents else { continue };
             for bundle in &code.bundles {
                 slots = slots.max(bundle.operations.len());
                 for operation in &bundle.operations {
                     used.insert(operation.instruction);
-                    registers = operation
-                        .outputs
-                        .iter()
-                        .chain(&operation.inputs)
-                        .fold(registers, |most, used| most.max(used.index() + 1));
+                    for register in operation.outputs.iter().chain(&operation.inputs) {
+                        let count = &mut counts[usize::from(register.is_predicate())];
+                        *count = usize::from(register.number() + 1).max(*count);
+                    }
                 }
             }
         }
@@ -64,7 +66,15 @@ impl Fingerprint {
             .map(|id| &machine.instructions[id])
             .map(|used| (used.name.clone(), digest(used)))
             .collect();
-        Self { machine: machine.name.clone(), slots, registers, convention: convention(machine), instructions }
+        let [registers, predicates] = counts;
+        Self {
+            machine: machine.name.clone(),
+            slots,
+            registers,
+            predicates,
+            convention: convention(machine),
+            instructions,
+        }
     }
 
     pub fn to_bytes(&self) -> Vec<u8> {
@@ -86,6 +96,9 @@ impl Fingerprint {
             None if needs.slots > machine.slots as usize => format!("has fewer than {} slots", needs.slots),
             None if needs.registers > machine.registers.len() => {
                 format!("has fewer than {} registers", needs.registers)
+            }
+            None if needs.predicates > machine.predicates.into() => {
+                format!("has fewer than {} predicates", needs.predicates)
             }
             None if needs.convention != convention(machine) => "has another register convention".to_owned(),
             None => return Ok(()),

@@ -15,8 +15,8 @@ pub(super) fn text_with<I>(
 ) -> String {
     let instruction = &machine.instructions[operation.instruction];
     let operands = instruction.syntax.text(|role| match role {
-        Role::Output(index) => machine.registers[operation.outputs[usize::from(index)].index()].clone(),
-        Role::Input(index) => machine.registers[operation.inputs[usize::from(index)].index()].clone(),
+        Role::Output(index) => machine.register_name(operation.outputs[usize::from(index)]),
+        Role::Input(index) => machine.register_name(operation.inputs[usize::from(index)]),
         Role::Immediate(index) => {
             immediate(&operation.immediates[usize::from(index)], instruction.immediates[usize::from(index)])
         }

@@ -3,8 +3,9 @@
 
 use cranelift_entity::SecondaryMap;
 
+use super::Context;
 use super::simplify::simplify_flow;
-use super::{Context, linear};
+use crate::ir::linear;
 use crate::ir::{Args, Builder, Cfg, Function, Graph, Loops, NodeId, Op};
 
 /// How many operations deep constants are looked for.

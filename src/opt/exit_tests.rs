@@ -3,8 +3,8 @@
 use rustc_hash::FxHashMap;
 
 use super::Context;
-use super::linear::Linear;
 use super::nest::{Counter, Induction, Nest};
+use crate::ir::linear::Linear;
 use crate::ir::{Exit, Function, LoopId, NodeId, Op};
 
 pub fn run(function: &mut Function, context: &mut Context) -> bool {

@@ -3,9 +3,9 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 
-use super::linear::Linear;
 use super::simplify::simplify_flow;
 use super::{Context, constants, objects};
+use crate::ir::linear::Linear;
 use crate::ir::{Function, Graph, NodeId, Op, Table};
 
 /// The tables made so far: by object and load, and the first offset, stride and count of their entries.

@@ -14,7 +14,6 @@ mod hoist;
 mod if_convert;
 mod inline;
 mod known_bits;
-mod linear;
 mod loads;
 mod lookups;
 mod merge;
@@ -41,7 +40,6 @@ mod unroll;
 mod variables;
 
 use frequency::Calls;
-pub use linear::Linear;
 pub use options::{Options, Pass};
 use program::{Context, FunctionPass, Program};
 pub use remark::{Outcome, Remark};

@@ -3,8 +3,8 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashSet;
 
-use super::linear::Linear;
 use super::target::Target;
+use crate::ir::linear::Linear;
 use crate::ir::{BlockId, Builder, Cfg, Exit, Function, Line, LoopId, Loops, NodeId, Op};
 
 /// Loops that each have a preheader and one back edge.

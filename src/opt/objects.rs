@@ -1,7 +1,7 @@
 //! Which object an address lies in, and what follows from that.
 
 use super::Context;
-use super::linear::Linear;
+use crate::ir::linear::Linear;
 use crate::ir::{Data, Function, Graph, KnownBits, NodeId, Op};
 
 /// An address as a data object or a stack slot, and a distance from its start.

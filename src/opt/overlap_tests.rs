@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::Context;
 use super::duplicate::Duplicates;
-use super::linear::{Linear, Terms};
 use super::nest::Nest;
+use crate::ir::linear::{Linear, Terms};
 use crate::ir::{BlockId, Builder, Edge, Exit, Function, LoopId, NodeId, Op};
 
 const MAX_TESTS: usize = 8;

@@ -4,9 +4,9 @@
 use indexmap::IndexMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::linear::{self, Linear, Terms};
 use super::nest::Nest;
 use super::{Context, frequency};
+use crate::ir::linear::{self, Linear, Terms};
 use crate::ir::{BlockId, Function, LoopId, NodeId, Op};
 
 /// A value that is `start` in the first iteration and grows by `step`.

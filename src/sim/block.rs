@@ -9,17 +9,19 @@ use smallvec::SmallVec;
 use super::fault::Fault;
 use super::memory;
 use super::routes::Route;
-use crate::ir::{NodeId, Op, Width};
+use crate::ir::{NodeId, Op, State, Width};
 use crate::machine::{Machine, Operation, Register};
 use crate::object::Image;
 
 /// Where a block leaves a system call's number and five arguments, after the machine's registers.
-pub(super) const SYSTEM_CALL_SLOTS: u16 = 256;
+pub(super) const SYSTEM_CALL_SLOTS: u16 = Register::LIMIT;
 /// How many words a block can write.
 pub(super) const HOME_SLOTS: u16 = SYSTEM_CALL_SLOTS + 6;
 /// A block ends after the bundle that takes it past so many steps.
 const USUAL_STEPS: usize = 512;
-pub(super) const MAX_STEPS: usize = 60_000;
+pub(super) const MAX_STEPS: usize = 44_000;
+/// Where the words of the private states lie, after the values of any block.
+pub(super) const STATE_SLOTS: u16 = 48_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Value {
@@ -46,6 +48,16 @@ pub(super) enum Action {
         width: Width,
         value: Value,
     },
+    /// Reads the slot that is `index` past `first`. The index is within the state's span.
+    ReadState {
+        first: u16,
+        index: Value,
+    },
+    WriteState {
+        first: u16,
+        index: Value,
+        value: Value,
+    },
     /// Faults if the stack pointer leaves the stack.
     MoveStack {
         old: Value,
@@ -58,10 +70,12 @@ impl Action {
         let none = Value::Const(0);
         match self {
             Self::Compute(_, operands) => operands,
-            Self::Copy(only) | Self::Load { base: only, .. } => [only, none, none],
-            Self::Store { base: first, value: second, .. } | Self::MoveStack { old: first, new: second } => {
-                [first, second, none]
+            Self::Copy(only) | Self::Load { base: only, .. } | Self::ReadState { index: only, .. } => {
+                [only, none, none]
             }
+            Self::Store { base: first, value: second, .. }
+            | Self::WriteState { index: first, value: second, .. }
+            | Self::MoveStack { old: first, new: second } => [first, second, none],
         }
     }
 }
@@ -177,7 +191,7 @@ struct Lowering<'m> {
 impl Lowering<'_> {
     fn read(&self, register: Register) -> Value {
         let entry = if register == self.machine.convention.zero { Value::Const(0) } else { Value::Entry(register) };
-        self.written.iter().find(|&&(slot, _)| slot == u16::from(register.0)).map_or(entry, |&(_, value)| value)
+        self.written.iter().find(|&&(slot, _)| slot == register.0).map_or(entry, |&(_, value)| value)
     }
 
     fn push(&mut self, action: Action) -> Value {
@@ -206,9 +220,7 @@ impl Lowering<'_> {
             .find(|&index| effects.writes[..index].iter().any(|write| write.0 == effects.writes[index].0));
         if twice.is_some() || self.block.steps.len() + effects.stores.len() > MAX_STEPS {
             self.block.steps.truncate(steps);
-            return Err(
-                twice.map_or(Fault::TooLarge, |index| Fault::TwoWrites(Register(effects.writes[index].0 as u8)))
-            );
+            return Err(twice.map_or(Fault::TooLarge, |index| Fault::TwoWrites(Register(effects.writes[index].0))));
         }
         for store in effects.stores {
             self.push(store);
@@ -221,7 +233,7 @@ impl Lowering<'_> {
         }
         for (slot, new) in effects.writes {
             // A constant is a program setting up a stack of its own.
-            if slot == u16::from(stack_pointer.0) && !matches!(new, Value::Const(_)) && !self.is_increment(new) {
+            if slot == stack_pointer.0 && !matches!(new, Value::Const(_)) && !self.is_increment(new) {
                 self.push(Action::MoveStack { old: self.read(stack_pointer), new });
             }
             self.written.retain(|&(other, _)| other != slot);
@@ -294,6 +306,7 @@ impl Lowering<'_> {
                     let (base, offset) = self.address(operands[0], mergeable);
                     self.push(Action::Load { base, offset, width, signed })
                 }
+                Op::ReadState(state) => self.read_state(state, operands[0]),
                 op if op.is_pure() => self.compute(op, operands),
                 op => {
                     self.effect(op, operands, mergeable, effects);
@@ -313,7 +326,23 @@ impl Lowering<'_> {
             .iter()
             .zip(&does.outputs)
             .filter(|&(&register, _)| register != self.machine.convention.zero);
-        effects.writes.extend(outputs.map(|(register, output)| (u16::from(register.0), values[output.index()])));
+        effects.writes.extend(outputs.map(|(register, output)| (register.0, values[output.index()])));
+    }
+
+    /// The first slot of `state`, and `index` cut to its span.
+    fn state_place(&mut self, state: State, index: Value) -> (u16, Value) {
+        let mask = Value::Const(u32::from(state.span()) - 1);
+        (STATE_SLOTS + state.first, self.compute(Op::And, [index, mask, Value::Const(0)]))
+    }
+
+    fn read_state(&mut self, state: State, index: Value) -> Value {
+        let ((first, index), zero) = (self.state_place(state, index), Value::Const(0));
+        let word = self.push(Action::ReadState { first, index });
+        if state.words == state.span() {
+            return word;
+        }
+        let exists = self.compute(Op::LtU, [index, Value::Const(state.words.into()), zero]);
+        self.compute(Op::Select, [exists, word, zero])
     }
 
     /// Sends a load, whose value goes to `register`, the way that `op` says.
@@ -342,6 +371,10 @@ impl Lowering<'_> {
             (Op::Store(width), _) => {
                 let (base, offset) = self.address(operands[0], mergeable);
                 effects.stores.push(Action::Store { base, offset, width, value: operands[1] });
+            }
+            (Op::WriteState(state), _) => {
+                let (first, index) = self.state_place(state, operands[0]);
+                effects.stores.push(Action::WriteState { first, index, value: operands[1] });
             }
             (Op::Jump, _) => effects.transfers.push(Transfer { comparison: None, target: operands[0] }),
             (Op::Branch, Some(Action::Compute(comparison, [a, b, _]))) if comparison.negated().is_some() => {
@@ -409,7 +442,7 @@ impl Lowering<'_> {
                     });
                 }
                 None => {
-                    let cyclic = Value::Entry(Register(moves[0].0 as u8));
+                    let cyclic = Value::Entry(Register(moves[0].0));
                     let saved = self.push(Action::Copy(cyclic));
                     moves.iter_mut().filter(|(_, value)| *value == cyclic).for_each(|(_, value)| *value = saved);
                 }
@@ -420,5 +453,5 @@ impl Lowering<'_> {
 }
 
 fn is_entry(value: Value, slot: u16) -> bool {
-    matches!(value, Value::Entry(register) if u16::from(register.0) == slot)
+    matches!(value, Value::Entry(register) if register.0 == slot)
 }

@@ -46,7 +46,7 @@ impl Fault {
                 let word: String = word.map(|byte| format!("{byte:02x}")).collect();
                 format!("reached an illegal instruction or a trap (0x{word} starts no bundle of `{}`)", machine.name)
             }
-            Self::TwoWrites(register) => format!("wrote `{}` twice in one bundle", machine.registers[register.index()]),
+            Self::TwoWrites(register) => format!("wrote `{}` twice in one bundle", machine.register_name(register)),
             Self::TooLarge => {
                 return Error::unsupported(format!("the bundle at {} does too much to simulate", image.describe(pc)));
             }

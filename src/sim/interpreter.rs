@@ -5,7 +5,7 @@ use super::fault::Fault;
 use super::memory::Memory;
 use crate::ir::{Op, Width};
 
-/// The registers, and after them the values of the block that is running. Any `u16` indexes it.
+/// The registers, the values of the block that is running, and the private states. Any `u16` indexes it.
 pub(super) type Slots = [u32; 1 << 16];
 
 /// Is never written.
@@ -31,6 +31,8 @@ macro_rules! kinds {
             StoreByte,
             StoreHalf,
             StoreWord,
+            ReadState,
+            WriteState,
             MoveStack,
         }
 
@@ -83,6 +85,11 @@ macro_rules! kinds {
                         Kind::StoreByte => store!(Byte),
                         Kind::StoreHalf => store!(Half),
                         Kind::StoreWord => store!(Word),
+                        Kind::ReadState => slots[usize::from((a + constant) as u16)],
+                        Kind::WriteState => {
+                            slots[usize::from((a + constant) as u16)] = b;
+                            continue;
+                        }
                         Kind::MoveStack if memory.overflows(a, b) => return Err((step.into(), Fault::StackOverflow)),
                         Kind::MoveStack => continue,
                     };
@@ -166,7 +173,7 @@ impl Routine {
     pub fn new(block: &Block) -> Self {
         let source = |value: Value| match value {
             Value::Const(constant) => Source(ZERO, constant),
-            Value::Entry(register) => Source(register.0.into(), 0),
+            Value::Entry(register) => Source(register.0, 0),
             Value::Step(step) => Source(block.steps[step as usize].home.unwrap_or(FIRST_STEP + step as u16), 0),
         };
         let ending = match block.exit {
@@ -234,6 +241,8 @@ impl Routine {
                 slot(1),
                 first.1.wrapping_add(offset),
             ),
+            Action::ReadState { first, .. } => (Kind::ReadState, slot(0), ZERO, first.into()),
+            Action::WriteState { first, .. } => (Kind::WriteState, slot(0), slot(1), first.into()),
             Action::MoveStack { .. } => (Kind::MoveStack, slot(0), slot(1), 0),
         };
         self.instructions.push(Instruction { kind, result, a, b, step, constant });

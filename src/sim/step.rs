@@ -39,6 +39,9 @@ pub fn step(
         });
         let result = match step.action {
             Action::Copy(_) | Action::MoveStack { .. } => a,
+            Action::ReadState { .. } | Action::WriteState { .. } => {
+                return Err(Error::internal("a lone word has no private state"));
+            }
             Action::Compute(op, _) => op.evaluate(a, b, c),
             Action::Load { offset, width, signed, .. } => {
                 let (address, data) = (a.wrapping_add(offset), memory(a.wrapping_add(offset)));

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::block::{Block, Bundle};
-use crate::ir::Op;
+use crate::ir::{Op, State};
 use crate::machine::{Machine, Register, UnitId};
 
 /// What is in flight, in cycles from the earliest time at which the next bundle could issue.
@@ -32,6 +32,11 @@ impl BundleTiming {
     }
 }
 
+/// A private state is waited for like a register, by writes as well as reads.
+fn stand_in(state: State) -> Register {
+    Register(Register::LIMIT + state.first)
+}
+
 impl Scoreboard {
     pub fn advance(&mut self, cycles: u32) {
         fn pass<T>((_, left): &mut (T, u32), cycles: u32) -> bool {
@@ -52,8 +57,13 @@ impl Scoreboard {
         let instructions = || bundle.operations.iter().map(|operation| &machine.instructions[operation.instruction]);
         let system_call =
             instructions().find(|instruction| instruction.does.operations().any(|op| op == Op::SystemCall));
+        let states: SmallVec<[_; 4]> = instructions()
+            .filter(|_| !machine.states.is_empty())
+            .flat_map(|it| it.state_accesses().map(|(state, writes)| (stand_in(state), writes.then_some(it.latency))))
+            .collect();
         let reads = |register: &Register| {
-            bundle.operations.iter().any(|operation| operation.inputs.contains(register))
+            states.iter().any(|(state, _)| state == register)
+                || bundle.operations.iter().any(|operation| operation.inputs.contains(register))
                 || system_call.is_some()
                     && (convention.arguments[..5].contains(register) || convention.system_call == *register)
         };
@@ -68,6 +78,7 @@ impl Scoreboard {
         let writes = bundle.operations.iter().zip(instructions()).flat_map(|(operation, instruction)| {
             operation.outputs.iter().map(|&register| (register, instruction.latency))
         });
+        let writes = writes.chain(states.iter().filter_map(|&(state, latency)| Some((state, latency?))));
         for (register, latency) in
             writes.chain(system_call.map(|instruction| (convention.arguments[0], instruction.latency)))
         {

@@ -42,7 +42,7 @@ impl<'a> Trace<'a> {
         let outputs = bundle.operations.iter().flat_map(|operation| &operation.outputs);
         let registers = outputs
             .filter(|&&register| register != self.machine.convention.zero)
-            .map(|register| format!("{} = {:#x}", self.machine.registers[register.index()], slots[register.index()]));
+            .map(|register| format!("{} = {:#x}", self.machine.register_name(*register), slots[register.index()]));
         let stores = self.stores.drain(..).filter_map(|(step, address)| match node.block.steps[step].action {
             Action::Store { width, .. } => Some(format!("[{address:#x}] = {:#x}", memory.read(address, width, false)?)),
             _ => None,

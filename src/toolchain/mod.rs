@@ -1,8 +1,10 @@
 //! From a workload to a run on a machine: load, optimise, assemble, link, simulate.
 
 mod aliasing;
+mod loops;
 
 pub use aliasing::AliasComparison;
+pub use loops::LoopRun;
 
 use crate::alias::{self, Analysis, Violation};
 use crate::codegen::{self, Assembly, Backend, Contents, Selector};

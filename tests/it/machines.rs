@@ -4,9 +4,7 @@ use std::path::Path;
 
 use opsmith::Result;
 use opsmith::ir::Op;
-use opsmith::machine::{
-    CustomInstruction, Instruction, Machine, Operation, Register, Shape, formula_text, parse_formula,
-};
+use opsmith::machine::{CustomInstruction, Instruction, Machine, Operation, Role, Shape, formula_text, parse_formula};
 
 pub fn extension(text: &str) -> Result<Machine> {
     Machine::from_text(text, Path::new("test.toml"))
@@ -24,9 +22,16 @@ fn bundled_machines_decode_what_they_encode() {
         assert!(machine.instruction_for(Op::Add).is_some());
         for (id, instruction) in &machine.instructions {
             assert!(!instruction.custom, "{}", instruction.name);
-            let mut register = |_| Register(random.usize(..machine.registers.len()) as u8);
-            let outputs = (0..instruction.does.outputs.len()).map(&mut register).collect();
-            let inputs = (0..instruction.inputs).map(&mut register).collect();
+            let mut register = |role: Role| {
+                let count = if instruction.predicates.contains(&role) {
+                    machine.predicates.into()
+                } else {
+                    machine.registers.len()
+                };
+                machine.register_in(instruction, role, random.u32(..count as u32)).unwrap()
+            };
+            let outputs = (0..instruction.does.outputs.len() as u8).map(Role::Output).map(&mut register).collect();
+            let inputs = (0..instruction.inputs as u8).map(Role::Input).map(&mut register).collect();
             let immediates = instruction.immediates.iter().map(|field| field.truncate(random.u32(..))).collect();
             let mut operation = Operation { instruction: id, outputs, inputs, immediates };
             for &(output, input) in &instruction.ties {

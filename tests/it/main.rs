@@ -13,6 +13,7 @@ mod optimiser;
 mod programs;
 mod reports;
 mod simulator;
+mod state;
 mod stored;
 mod sweeps;
 mod wide;

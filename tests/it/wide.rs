@@ -65,3 +65,16 @@ fn each_way_of_filling_slots_pays() {
         assert!(with < without, "{pass} on {workload}: {with} against {without}");
     }
 }
+
+#[test]
+fn conditions_stay_right_in_any_number_of_predicates() {
+    for count in [3, 5, 32] {
+        let machine = format!("extends = 'elbrus-like'\nregisters.predicates = {count}");
+        let scratch = scratch("conditions.c", &[("m.toml", &machine)]);
+        // As the host's gcc prints it.
+        assert_eq!(scratch.output("run main.c -m m.toml"), "275c7ba1\n");
+        scratch.output("compile main.c -m m.toml --emit asm -o main.s");
+        let text = std::fs::read_to_string(scratch.path("main.s")).unwrap();
+        assert!(text.contains(&format!(" p{},", count.min(20) - 1)) && !text.contains(&format!(" p{count},")));
+    }
+}

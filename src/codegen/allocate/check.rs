@@ -101,6 +101,7 @@ impl Checker<'_> {
                             .registers
                             .unsaved
                             .iter()
+                            .chain(&self.backend.registers.predicates)
                             .for_each(|&register| drop(contents.remove(&Location::Register(register))));
                     }
                     contents.extend(

@@ -32,12 +32,14 @@ pub struct Colours {
     colours: SecondaryMap<Value, Option<Register>>,
     /// For each register, the end and the start of each range that it is promised for.
     promised: Vec<BTreeMap<u32, u32>>,
+    pub is_predicate: SecondaryMap<Value, bool>,
 }
 
 impl Colours {
     pub fn choose(backend: &Backend, routine: &Routine, cfg: &Cfg, intervals: &Intervals, coalesce: bool) -> Self {
-        let promised = vec![BTreeMap::new(); backend.machine.registers.len()];
-        let mut colours = Self { parents: SecondaryMap::new(), colours: SecondaryMap::new(), promised };
+        let promised = vec![BTreeMap::new(); backend.machine.register_limit()];
+        let is_predicate = backend.predicate_values(routine, cfg);
+        let mut colours = Self { parents: SecondaryMap::new(), colours: SecondaryMap::new(), promised, is_predicate };
         let mut webs: SecondaryMap<Value, Web> = SecondaryMap::new();
         for (value, ranges) in intervals.ranges.iter().filter(|(_, ranges)| !ranges.is_empty()) {
             let wants_colour = intervals.global[value] || intervals.calls_within(ranges[0]) > 0.0;
@@ -114,6 +116,7 @@ impl Colours {
         web: &Web,
     ) -> Option<Register> {
         let file = &backend.registers;
+        let (unsaved, callee_saved) = file.pools(routine, self.is_predicate[root]);
         let is_free =
             |&register: &Register| web.ranges.iter().all(|&(start, end)| self.next_promise(register, start) >= end);
         let calls: f32 = web.ranges.iter().map(|&range| intervals.calls_within(range)).sum();
@@ -128,17 +131,12 @@ impl Colours {
         let hints = web.hints.iter().sorted_by(|a, b| b.1.total_cmp(&a.1)).map(|hint| hint.0);
         let wished = hints.chain(web.neighbours.iter().filter_map(|&neighbour| self.of(neighbour)));
         let saved = |worth: f32| {
-            file.saved(routine).iter().copied().filter(move |&register| self.is_used(register) || worth >= SAVE_COST)
+            callee_saved.iter().copied().filter(move |&register| self.is_used(register) || worth >= SAVE_COST)
         };
         let crosses = calls > 0.0;
         let preferred = wished.clone().filter(|&register| !crosses || file.is_saved(register));
         let before_calls = saved(around_calls).filter(|_| crosses);
-        preferred
-            .chain(before_calls)
-            .chain(wished)
-            .chain(file.unsaved.iter().copied())
-            .chain(saved(homeless))
-            .find(is_free)
+        preferred.chain(before_calls).chain(wished).chain(unsaved.iter().copied()).chain(saved(homeless)).find(is_free)
     }
 }
 

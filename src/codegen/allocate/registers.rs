@@ -12,6 +12,10 @@ pub struct RegisterFile {
     pub unsaved: Vec<Register>,
     saved: Vec<Register>,
     is_saved: Vec<bool>,
+    /// All are caller-saved.
+    pub predicates: Vec<Register>,
+    /// The register that a predicate passes through on its way to and from the frame. It is never allocated.
+    pub bridge: Register,
 }
 
 impl RegisterFile {
@@ -19,21 +23,30 @@ impl RegisterFile {
         let convention = &machine.convention;
         let special = [convention.zero, convention.stack_pointer, convention.link];
         let named = [&special[..], &convention.reserved, &convention.callee_saved, &convention.arguments].concat();
-        let all = || (0..machine.registers.len()).map(|number| Register(number as u8));
+        let all = || (0..machine.registers.len()).map(|number| Register(number as u16));
         let mut unsaved: Vec<Register> = all().filter(|register| !named.contains(register)).collect();
         let saved: Vec<Register> =
             convention.callee_saved.iter().copied().filter(|register| !special.contains(register)).collect();
+        let bridge = unsaved.pop_if(|_| machine.predicates > 0).unwrap_or(convention.zero);
         if unsaved.is_empty() || saved.is_empty() {
-            return Err(Error::input(format!("machine `{}` has too few registers", machine.name))
-                .remedy("it needs a callee-saved register, and one that the convention does not name"));
+            return Err(Error::input(format!("machine `{}` has too few registers", machine.name)).remedy(
+                "it needs a callee-saved register, and one that the convention does not name, or two beside predicates",
+            ));
         }
         unsaved.extend(convention.arguments.iter().rev());
-        Ok(Self { unsaved, is_saved: all().map(|register| saved.contains(&register)).collect(), saved })
+        let is_saved = (0..Register::LIMIT).map(|number| saved.contains(&Register(number))).collect();
+        let predicates = (0..machine.predicates).map(Register::predicate).collect();
+        Ok(Self { unsaved, is_saved, saved, predicates, bridge })
     }
 
     /// The callee-saved registers that `routine` has for its values.
     pub fn saved(&self, routine: &Routine) -> &[Register] {
         &self.saved[usize::from(routine.dynamic)..]
+    }
+
+    /// The caller-saved and the callee-saved registers of one kind.
+    pub fn pools(&self, routine: &Routine, of_predicates: bool) -> (&[Register], &[Register]) {
+        if of_predicates { (&self.predicates, &[]) } else { (&self.unsaved, self.saved(routine)) }
     }
 
     pub fn is_saved(&self, register: Register) -> bool {

@@ -61,7 +61,7 @@ impl Walk<'_> {
             .iter()
             .filter_map(|&(to, ..)| if let Location::Register(register) = to { Some(register) } else { None });
         state.0.iter().map(|held| held.register).chain(written).for_each(|register| idle[register.index()] = false);
-        let mut idle = (0..=u8::MAX)
+        let mut idle = (0..Register::MAX_GENERAL)
             .map(Register)
             .zip(idle)
             .filter(|&(_, idle)| idle)

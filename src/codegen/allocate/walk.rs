@@ -56,8 +56,8 @@ pub struct Walk<'a> {
     /// How far into the block the walk is, in the measure of `next_uses`.
     position: u32,
     next_uses: SecondaryMap<Value, u32>,
-    /// Free registers are taken in turn, which leaves the packer fewer false dependences.
-    turn: usize,
+    /// Free registers of each kind are taken in turn, which leaves the packer fewer false dependences.
+    turns: [usize; 2],
 }
 
 impl<'a> Walk<'a> {
@@ -70,10 +70,16 @@ impl<'a> Walk<'a> {
         intervals: &'a Intervals,
         colours: &'a Colours,
     ) -> Self {
-        let count = backend.machine.registers.len();
+        let count = backend.machine.register_limit();
         let mut paid = vec![false; count];
         let used = backend.registers.saved(routine).iter().filter(|&&register| colours.is_used(register));
-        backend.registers.unsaved.iter().chain(used).for_each(|register| paid[register.index()] = true);
+        backend
+            .registers
+            .unsaved
+            .iter()
+            .chain(&backend.registers.predicates)
+            .chain(used)
+            .for_each(|register| paid[register.index()] = true);
         let (blocks, entering, leaving, slots, steps, homes) = Default::default();
         Self {
             backend,
@@ -95,7 +101,7 @@ impl<'a> Walk<'a> {
             point: 0,
             position: 0,
             next_uses: SecondaryMap::with_default(NEVER),
-            turn: 0,
+            turns: [0; 2],
         }
     }
 
@@ -239,15 +245,12 @@ impl<'a> Walk<'a> {
         }
         let end = self.intervals.end_after(value, self.point);
         let crosses_call = self.intervals.calls_within((self.point, end)) > 0.0;
-        let (earlier, next) = file.unsaved.split_at(self.turn % file.unsaved.len());
+        let (unsaved, saved) = file.pools(self.routine, self.colours.is_predicate[value]);
+        let kind = usize::from(self.colours.is_predicate[value]);
+        let (earlier, next) = unsaved.split_at(self.turns[kind] % unsaved.len());
         let mut best = None;
-        for (skipped, register) in next
-            .iter()
-            .chain(earlier)
-            .chain(file.saved(self.routine))
-            .copied()
-            .enumerate()
-            .filter(|(_, register)| usable(register))
+        for (skipped, register) in
+            next.iter().chain(earlier).chain(saved).copied().enumerate().filter(|(_, register)| usable(register))
         {
             let until = self.colours.next_promise(register, self.point).min(end);
             let rank = (until == end, self.paid[register.index()], !crosses_call || file.is_saved(register), until);
@@ -259,7 +262,7 @@ impl<'a> Walk<'a> {
             }
         }
         let (_, register, skipped) = best?;
-        self.turn += skipped + 1;
+        self.turns[kind] += skipped + 1;
         Some(register)
     }
 
@@ -271,9 +274,10 @@ impl<'a> Walk<'a> {
         // A value that needs no store is half as costly to lose.
         let idleness =
             |held: &&Held| u64::from(self.next_uses[held.value].saturating_sub(self.position)) << u32::from(held.clean);
-        let Some(&victim) =
-            self.holders.iter().flatten().filter(|held| !taken.contains(&held.register)).max_by_key(idleness)
-        else {
+        let is_rival = |held: &&Held| {
+            held.register.is_predicate() == self.colours.is_predicate[value] && !taken.contains(&held.register)
+        };
+        let Some(&victim) = self.holders.iter().flatten().filter(is_rival).max_by_key(idleness) else {
             return Err(Error::input(format!(
                 "machine `{}` has too few registers for one of its instructions",
                 self.backend.machine.name

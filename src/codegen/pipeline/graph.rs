@@ -2,7 +2,7 @@
 
 use cranelift_entity::EntityRef;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::codegen::mir::{Block, Cell, Inst, Kind, Value};
 use crate::codegen::schedule::Task;
@@ -36,8 +36,10 @@ pub struct LoopGraph {
     pub tasks: Vec<Task>,
     pub outgoing: Vec<Vec<Dependence>>,
     pub incoming: Vec<Vec<Dependence>>,
-    /// How many values it reads and never writes.
-    pub invariants: usize,
+    /// The values that it reads and never writes.
+    pub invariants: Vec<Value>,
+    /// The values that it reads from predicate registers.
+    pub predicates: FxHashSet<Value>,
     lines: Vec<Line>,
 }
 
@@ -88,7 +90,11 @@ impl LoopGraph {
             tasks,
             outgoing,
             incoming,
-            invariants: invariants.iter().unique().count(),
+            invariants: invariants.into_iter().unique().collect(),
+            predicates: insts
+                .iter()
+                .flat_map(|inst| backend.predicate_uses(inst).map(|index| inst.uses[index]))
+                .collect(),
             lines: insts.iter().map(|inst| inst.line).collect(),
         }
     }
@@ -138,20 +144,7 @@ impl LoopGraph {
 
     /// The least interval that any schedule can have, and what sets it.
     pub fn lower_bound(&self, machine: &Machine) -> (u32, Bound) {
-        let mut busy = vec![0; machine.units.len()];
-        self.tasks.iter().for_each(|task| busy[task.unit.index()] += task.occupancy.max(1) * task.demand as u32);
-        let units = machine
-            .units
-            .values()
-            .zip(busy)
-            .map(|(unit, busy)| (busy.div_ceil(unit.count.max(1)), Bound::Unit(unit.name.clone())));
-        let slots = self
-            .tasks
-            .iter()
-            .map(|task| 1 + (task.issue_cycles.max(1) - 1) * machine.slots)
-            .sum::<u32>()
-            .div_ceil(machine.slots);
-        let resources = units.fold((slots, Bound::Slots), |most, unit| if unit.0 > most.0 { unit } else { most });
+        let resources = resource_bound(machine, &self.tasks);
         let in_registers =
             self.recurrence_bound(resources.0, |dependence| dependence.value.is_some() || dependence.distance == 0);
         let in_memory = self.recurrence_bound(in_registers, |_| true);
@@ -171,4 +164,17 @@ impl LoopGraph {
             _ => resources,
         }
     }
+}
+
+/// The fewest cycles in which the slots and the units can take `tasks`, and which of them need that long.
+pub fn resource_bound(machine: &Machine, tasks: &[Task]) -> (u32, Bound) {
+    let mut busy = vec![0; machine.units.len()];
+    tasks.iter().for_each(|task| busy[task.unit.index()] += task.occupancy.max(1) * task.demand as u32);
+    let units = machine
+        .units
+        .values()
+        .zip(busy)
+        .map(|(unit, busy)| (busy.div_ceil(unit.count.max(1)), Bound::Unit(unit.name.clone())));
+    let slots = tasks.iter().map(|task| 1 + (task.issue_cycles.max(1) - 1) * machine.slots).sum::<u32>();
+    units.fold((slots.div_ceil(machine.slots), Bound::Slots), |most, unit| if unit.0 > most.0 { unit } else { most })
 }

@@ -10,9 +10,9 @@ mod modulo;
 use graph::LoopGraph;
 use modulo::Schedule;
 
-use super::mir::{Block, Cell, Exit, Kind, Routine};
+use super::mir::{Block, Cell, Exit, Inst, Kind, Routine};
 use super::{Backend, Bound, LoopTiming};
-use crate::ir::{BlockId, Module, Op};
+use crate::ir::{BlockId, Cfg, Loop, Loops, Module, Op};
 use crate::opt::{Outcome, Pass, Remark};
 
 /// The most iterations that are in flight at once.
@@ -25,35 +25,53 @@ const MAX_ATTEMPTS: usize = 12;
 const SPARE_REGISTERS: usize = 3;
 
 impl Backend {
-    /// Pipelines the loops that gain by it, and reports on every loop of one block.
+    /// Pipelines the loops that gain by it, and reports on every innermost loop without calls.
     pub(super) fn pipeline(&self, routine: &mut Routine, enabled: bool) -> Vec<LoopTiming> {
         let mut timings = Vec::new();
-        for id in routine.blocks.keys() {
+        if self.machine.slots == 1 {
+            return timings;
+        }
+        let cfg = routine.cfg();
+        for (_, found) in Loops::new(&cfg).iter().filter(|(_, found)| found.is_innermost) {
+            if found.blocks.iter().any(|&id| routine.blocks[id].insts.iter().any(Inst::is_call)) {
+                continue;
+            }
+            let (id, mut timing) = (found.header, self.plain_timing(routine, &cfg, found));
             let block = &routine.blocks[id];
-            let Some(back) = back_edge(block, id).filter(|_| self.machine.slots > 1) else { continue };
-            let graph = LoopGraph::new(self, block, back);
-            let (lower_bound, bound) = graph.lower_bound(&self.machine);
-            let plain = self.cycles_in_sequence(&block.insts, block);
-            let line = block.insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default();
-            let mut timing = LoopTiming {
-                block: id,
-                line,
-                interval: plain.max(lower_bound),
-                lower_bound,
-                bound,
-                stages: 1,
-                copies: 1,
-                streamed: self.routes.count(Op::Streamed, block),
-                advanced: self.routes.count(Op::Ahead, block),
-            };
-            if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
-                (timing.interval, timing.stages, timing.copies) =
-                    (schedule.interval, schedule.stages(), schedule.copies);
-                expand::expand(routine, id, back, &schedule);
+            if let Some(back) = back_edge(block, id).filter(|_| found.blocks.len() == 1) {
+                let graph = LoopGraph::new(self, block, back);
+                (timing.lower_bound, timing.bound) = graph.lower_bound(&self.machine);
+                timing.interval = timing.interval.max(timing.lower_bound);
+                if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
+                    (timing.interval, timing.stages, timing.copies) =
+                        (schedule.interval, schedule.stages(), schedule.copies);
+                    expand::expand(routine, id, back, &schedule);
+                }
             }
             timings.push(timing);
         }
         timings
+    }
+
+    /// A loop as it stands, by the blocks that every iteration runs.
+    fn plain_timing(&self, routine: &Routine, cfg: &Cfg, found: &Loop) -> LoopTiming {
+        let always = found.blocks.iter().filter(|&&id| found.latches.iter().all(|&latch| cfg.dominates(id, latch)));
+        let always: Vec<&Block> = always.map(|&id| &routine.blocks[id]).collect();
+        let exit = Inst::new(Kind::Fence, &[], &[]);
+        let insts: Vec<Inst> = always.iter().flat_map(|block| block.insts.iter().chain([&exit])).cloned().collect();
+        let (lower_bound, bound) = graph::resource_bound(&self.machine, &self.tasks(&insts));
+        let routed = |route: Op| always.iter().map(|block| self.routes.count(route, block)).sum();
+        LoopTiming {
+            blocks: found.blocks.clone(),
+            line: insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default(),
+            interval: always.iter().map(|block| self.cycles_in_sequence(&block.insts, block)).sum(),
+            lower_bound,
+            bound,
+            stages: 1,
+            copies: 1,
+            streamed: routed(Op::Streamed),
+            advanced: routed(Op::Ahead),
+        }
     }
 
     /// The least time that `block` can take: its interval if it is a loop that can be pipelined, or else its length.
@@ -81,7 +99,8 @@ impl Backend {
                 let schedule = Schedule::find(&self.machine, graph, interval)?;
                 let fits = schedule.stages() <= MAX_STAGES
                     && schedule.bodies() <= room
-                    && schedule.registers(graph) <= registers;
+                    && schedule.registers(graph, false) <= registers
+                    && schedule.registers(graph, true) <= self.machine.predicates.into();
                 fits.then_some(schedule)
             })?;
         // Further copies share the cycles that the back edge loses.
@@ -96,7 +115,7 @@ impl Backend {
 
 /// Which edge of `block` leads back to it, if it is a loop that can be pipelined.
 fn back_edge(block: &Block, id: BlockId) -> Option<usize> {
-    let is_plain = |inst: &super::mir::Inst| {
+    let is_plain = |inst: &Inst| {
         matches!(inst.kind, Kind::Machine(_))
             && !inst.cells.contains(&Cell::Everything)
             && !inst.defs.iter().any(|def| def.is_fixed())
@@ -118,9 +137,11 @@ impl LoopTiming {
             }
         };
         let Self { line, interval, lower_bound, stages, copies, .. } = *self;
-        let mut text = format!(
-            "initiation interval {interval}, at least {lower_bound} by {bound}; stages {stages}, kernel copies {copies}"
-        );
+        let mut text = format!("initiation interval {interval}, at least {lower_bound} by {bound}; ");
+        text += &match self.blocks.len() {
+            1 => format!("stages {stages}, kernel copies {copies}"),
+            count => format!("not pipelined, since it has {count} blocks"),
+        };
         for (count, way) in [(self.streamed, "from the APB"), (self.advanced, "ahead by the DAM")] {
             text.extend((count > 0).then(|| format!(", loads {way} {count}")));
         }

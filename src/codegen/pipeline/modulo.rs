@@ -6,6 +6,7 @@ use cranelift_entity::EntityRef;
 use itertools::Itertools;
 
 use super::graph::LoopGraph;
+use crate::codegen::mir::Value;
 use crate::machine::Machine;
 
 /// How many times each instruction may be placed, on average.
@@ -123,7 +124,7 @@ impl Schedule {
                 table.delay_early_starters();
                 let mut schedule = Self { interval, times: table.times.into_iter().flatten().collect(), copies: 1 };
                 schedule.copies =
-                    schedule.lifetimes(graph).map(|(start, end)| (end - start).div_ceil(interval)).fold(1, u32::max);
+                    schedule.lifetimes(graph).map(|(_, start, end)| (end - start).div_ceil(interval)).fold(1, u32::max);
                 return Some(schedule);
             };
             let after = graph.incoming[task]
@@ -152,21 +153,26 @@ impl Schedule {
     }
 
     /// For each value, when it is written and when it is last read.
-    fn lifetimes<'a>(&'a self, graph: &'a LoopGraph) -> impl Iterator<Item = (u32, u32)> + 'a {
+    fn lifetimes<'a>(&'a self, graph: &'a LoopGraph) -> impl Iterator<Item = (Value, u32, u32)> + 'a {
         graph.outgoing.iter().zip(&self.times).flat_map(move |(users, &start)| {
             let reads = users
                 .iter()
                 .filter_map(|user| Some((user.value?, self.times[user.to] + user.distance * self.interval)));
-            reads.sorted_unstable_by(|a, b| b.cmp(a)).dedup_by(|a, b| a.0 == b.0).map(move |(_, end)| (start, end))
+            reads
+                .sorted_unstable_by(|a, b| b.cmp(a))
+                .dedup_by(|a, b| a.0 == b.0)
+                .map(move |(value, end)| (value, start, end))
         })
     }
 
-    /// The most registers that the kernel needs at once.
-    pub fn registers(&self, graph: &LoopGraph) -> usize {
+    /// The most general registers, or predicates, that the kernel needs at once.
+    pub fn registers(&self, graph: &LoopGraph, of_predicates: bool) -> usize {
+        let counts = |value: &Value| graph.predicates.contains(value) == of_predicates;
         let mut live = vec![0; self.interval as usize];
         self.lifetimes(graph)
-            .flat_map(|(start, end)| start..end)
+            .filter(|(value, ..)| counts(value))
+            .flat_map(|(_, start, end)| start..end)
             .for_each(|time| live[(time % self.interval) as usize] += 1);
-        graph.invariants + live.into_iter().max().unwrap_or(0)
+        graph.invariants.iter().filter(|value| counts(value)).count() + live.into_iter().max().unwrap_or(0)
     }
 }

@@ -44,7 +44,7 @@ fn fits(machine: &Machine, insts: &[Inst<Register>], bundle: &[usize]) -> bool {
 
 /// For each instruction, the writer of each operand and the barriers passed; last, the final writer of each register.
 fn producers(machine: &Machine, insts: &[Inst<Register>], bundles: &[Vec<usize>]) -> Vec<Vec<Option<usize>>> {
-    let mut writers: Vec<Option<usize>> = vec![None; machine.registers.len()];
+    let mut writers: Vec<Option<usize>> = vec![None; machine.register_limit()];
     let mut seen = vec![Vec::new(); insts.len()];
     let mut barrier = None;
     for bundle in bundles {

@@ -31,12 +31,7 @@ pub struct Schedule {
 }
 
 /// The dependences must all point forward.
-pub fn schedule(
-    machine: &Machine,
-    tasks: &[Task],
-    dependences: &Dependences,
-    mut pressure: Option<&mut Pressure>,
-) -> Schedule {
+pub fn schedule(machine: &Machine, tasks: &[Task], dependences: &Dependences, pressures: &mut [Pressure]) -> Schedule {
     let urgency = urgencies(machine, tasks, dependences);
     let mut waiting = dependences.predecessor_counts();
     let mut earliest: Vec<u32> = tasks.iter().map(|task| task.release).collect();
@@ -62,7 +57,7 @@ pub fn schedule(
             earliest[index] <= cycle
                 && (bundle.is_empty() || !tasks[index].alone)
                 && units[tasks[index].unit.index()].iter().filter(|&&free| free <= cycle).count() >= tasks[index].demand
-                && pressure.as_ref().is_none_or(|pressure| pressure.allows(first_open, index))
+                && pressures.iter().all(|pressure| pressure.allows(first_open, index))
         };
         let Some(position) = has_room.then(|| ready.iter().position(fits)).flatten() else {
             cycle += bundle.iter().map(|&index| tasks[index].issue_cycles).max().unwrap_or(1).max(1);
@@ -74,7 +69,7 @@ pub fn schedule(
         {
             *free = cycle + tasks[index].occupancy.max(1);
         }
-        pressure.iter_mut().for_each(|pressure| pressure.place(first_open, index));
+        pressures.iter_mut().for_each(|pressure| pressure.place(first_open, index));
         bundle.push(index);
         done[index] = true;
         first_open += done[first_open..].iter().take_while(|&&done| done).count();

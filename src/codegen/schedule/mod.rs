@@ -22,6 +22,7 @@ impl Backend {
     /// Reorders the instructions of each block.
     pub(super) fn order(&self, routine: &mut Routine, cfg: &Cfg, loops: &Loops) {
         let liveness = Liveness::of(routine, cfg, loops);
+        let is_predicate = self.predicate_values(routine, cfg);
         let (all, unsaved) = self.registers.counts(routine);
         for &id in cfg.reverse_postorder() {
             if routine.blocks[id].insts.len() < 2 || routine.blocks[id].insts.iter().any(|inst| inst.cycle.is_some()) {
@@ -37,9 +38,14 @@ impl Backend {
                 tasks = permuted(tasks, order);
             }
             // Outside loops, a callee-saved register costs more than a stall.
-            let mut pressure =
-                Pressure::new(&block.insts, &liveness.leaving[id], if loops.depth(id) > 0 { all } else { unsaved });
-            let schedule = list::schedule(&self.machine, &tasks, &dependences, Some(&mut pressure)).bundles;
+            let kinds =
+                [(false, if loops.depth(id) > 0 { all } else { unsaved }), (true, self.machine.predicates.into())];
+            let pressure = |(kind, count)| {
+                Pressure::new(&block.insts, &liveness.leaving[id], count, |value| is_predicate[value] == kind)
+            };
+            let mut pressures: Vec<Pressure> =
+                kinds.into_iter().filter(|&(_, count)| count > 0).map(pressure).collect();
+            let schedule = list::schedule(&self.machine, &tasks, &dependences, &mut pressures).bundles;
             block.insts = permuted(std::mem::take(&mut block.insts), schedule.into_iter().flatten());
             block.insts.pop();
         }
@@ -49,7 +55,8 @@ impl Backend {
     pub(super) fn cycles_in_sequence(&self, insts: &[Inst], block: &Block) -> u32 {
         let insts: Vec<Inst> = insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
         let tasks = self.tasks(&insts);
-        list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), None).cycles
+        list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), &mut [])
+            .cycles
     }
 
     /// Pairs of a value and the one that should take over its register, which it can only if the first is dead by then.
@@ -71,7 +78,7 @@ impl Backend {
         let zero = self.machine.convention.zero;
         let tasks = self.tasks(&insts);
         let bundles =
-            list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), None).bundles;
+            list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, order, zero), &mut []).bundles;
         if cfg!(debug_assertions) {
             check::check(&self.machine, &insts, order, &bundles)?;
         }

@@ -19,8 +19,10 @@ pub struct Pressure {
 }
 
 impl Pressure {
-    pub fn new(insts: &[Inst], leaving: &[(Value, u32)], registers: usize) -> Self {
-        let mut numbers: FxHashMap<Value, usize> = leaving.iter().map(|&(value, _)| value).zip(0..).collect();
+    /// Of the values that `counts` accepts, which share so many `registers`.
+    pub fn new(insts: &[Inst], leaving: &[(Value, u32)], registers: usize, counts: impl Fn(Value) -> bool) -> Self {
+        let mut numbers: FxHashMap<Value, usize> =
+            leaving.iter().map(|&(value, _)| value).filter(|&value| counts(value)).zip(0..).collect();
         let mut unplaced_users = vec![1; numbers.len()];
         let (mut live, mut results, mut operands) =
             (vec![0; insts.len()], vec![0; insts.len()], vec![SmallVec::new(); insts.len()]);
@@ -29,7 +31,7 @@ impl Pressure {
             live[index] = count;
             results[index] = inst.defs.iter().filter(|def| numbers.contains_key(def)).count() as i32;
             count -= results[index];
-            for &used in inst.uses.iter().filter(|used| !used.is_fixed()) {
+            for &used in inst.uses.iter().filter(|&&used| !used.is_fixed() && counts(used)) {
                 let number = *numbers.entry(used).or_insert_with(|| {
                     count += 1;
                     unplaced_users.push(0);

@@ -115,7 +115,11 @@ impl Lowering<'_> {
         let instruction = &self.backend.machine.instructions[id];
         let refuse = |why: String| Err(Error::input(format!("instruction `{}` {why}", instruction.name)));
         let (outputs, operands) = (instruction.does.outputs.len(), instruction.inputs + instruction.immediates.len());
-        if !instruction.does.operations().all(|op| op.is_pure() || op.access_width().is_some()) {
+        if !instruction
+            .does
+            .operations()
+            .all(|op| op.is_pure() || op.access_width().is_some() || matches!(op, Op::ReadState(_) | Op::WriteState(_)))
+        {
             return refuse("changes the flow of control, so it cannot be called".to_owned());
         }
         if words.len() != operands {

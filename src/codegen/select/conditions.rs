@@ -43,9 +43,9 @@ pub fn conditions(control: &Control, graph: &Graph, value: NodeId) -> Vec<Condit
     let mut found = Vec::new();
     for (op, a, b) in forms {
         if let Source::Number(immediate) = b {
-            found.push(Condition { test: Test { op, immediate: Some(immediate) }, operands: smallvec![a] });
+            found.push(Condition { test: Test::of_words(op, Some(immediate)), operands: smallvec![a] });
         }
-        found.push(Condition { test: Test { op, immediate: None }, operands: smallvec![a, b] });
+        found.push(Condition { test: Test::of_words(op, None), operands: smallvec![a, b] });
     }
     found.retain(|condition| control.can_decide(condition.test));
     found

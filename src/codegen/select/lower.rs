@@ -331,7 +331,8 @@ impl Lowering<'_> {
         (simple
             && is_last
             && self.selection.reads[node] == 1
-            && self.backend.machine.instructions[instruction].ties.is_empty())
+            && self.backend.machine.instructions[instruction].ties.is_empty()
+            && self.backend.machine.instructions[instruction].predicates.is_empty())
         .then_some(index)
     }
 

@@ -156,6 +156,12 @@ impl Lowering<'_> {
                 accesses.push(Access { width, address: a.into(), load: data[0].cell(), stored: Bits::new() });
                 resized(&data, 32, signed)
             }
+            Op::ReadState(state) if state.words > 1 => {
+                let address = resized(&a[..state.span().ilog2() as usize], 32, false);
+                let data = netlist.cell(Kind::Load, vec![address.clone(), constant(accesses.len() as u64, 16)], 32);
+                accesses.push(Access { width: Width::Word, address, load: data[0].cell(), stored: Bits::new() });
+                data
+            }
             Op::Store(width) => {
                 accesses.push(Access {
                     width,

@@ -3,5 +3,6 @@
 mod parser;
 mod printer;
 
+pub(super) use parser::parse_with_states;
 pub use parser::{Meaning, parse_formula};
 pub use printer::{formula_tables, formula_text};

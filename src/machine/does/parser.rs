@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use crate::error::{Error, Result};
-use crate::ir::{Builder, Formula, Graph, NodeId, Op, Table, Width};
+use crate::ir::{Builder, Formula, Graph, NodeId, Op, State, Table, Width};
 use crate::machine::Role;
 
 const MAX_TOKENS: usize = 50_000;
@@ -40,6 +40,10 @@ pub struct Meaning {
 /// assert_eq!(meaning.formula.evaluate(&[0x100, 0x200], &[])[0], 0x303);
 /// ```
 pub fn parse_formula(text: &str, tables: &[(String, Table)]) -> Result<Meaning> {
+    parse_with_states(text, tables, &[])
+}
+
+pub fn parse_with_states(text: &str, tables: &[(String, Table)], states: &[(String, State)]) -> Result<Meaning> {
     let tokens = tokens(text)?;
     let highest = |index: fn(Role) -> Option<u8>| {
         tokens.iter().filter_map(|token| index(Role::named(token)?)).max().map_or(0, |index| usize::from(index) + 1)
@@ -47,9 +51,10 @@ pub fn parse_formula(text: &str, tables: &[(String, Table)]) -> Result<Meaning> 
     let inputs = highest(|role| if let Role::Input(index) = role { Some(index) } else { None });
     let immediates = highest(|role| if let Role::Immediate(index) = role { Some(index) } else { None });
     let mut graph = Graph::default();
-    let (locals, outputs, effects, ties) = Default::default();
+    let (locals, reads, outputs, effects, ties) = Default::default();
     let builder = Builder::new(&mut graph);
-    let mut parser = Parser { tokens: &tokens, builder, tables, locals, outputs, effects, ties, inputs, nesting: 0 };
+    let mut parser =
+        Parser { tokens: &tokens, builder, tables, states, locals, reads, outputs, effects, ties, inputs, nesting: 0 };
     while !parser.tokens.is_empty() {
         if !parser.accept(";") {
             parser.statement()?;
@@ -114,7 +119,10 @@ struct Parser<'a, 'g> {
     tokens: &'a [&'a str],
     builder: Builder<'g>,
     tables: &'a [(String, Table)],
+    states: &'a [(String, State)],
     locals: FxHashMap<&'a str, NodeId>,
+    /// What has been read of each state, by its index. A second read would need a second port.
+    reads: FxHashMap<(State, NodeId), NodeId>,
     outputs: FxHashMap<u8, NodeId>,
     effects: Vec<NodeId>,
     ties: Vec<(u8, u8)>,
@@ -140,6 +148,13 @@ impl<'a> Parser<'a, '_> {
 
     fn statement(&mut self) -> Result<()> {
         match *self.tokens {
+            [name, ref rest @ ..] if let Some(state) = self.state(name) => {
+                self.tokens = rest;
+                let index = self.state_index(state)?;
+                self.expect("=")?;
+                let value = self.expression()?;
+                self.effects.push(self.builder.op(Op::WriteState(state), &[index, value]));
+            }
             [name, "=", ref rest @ ..]
                 if name.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') =>
             {
@@ -162,6 +177,20 @@ impl<'a> Parser<'a, '_> {
             _ => return Err(self.unexpected("an assignment such as `rd = ...`, a store or a jump")),
         }
         if self.tokens.is_empty() { Ok(()) } else { self.expect(";") }
+    }
+
+    fn state(&self, name: &str) -> Option<State> {
+        self.states.iter().find(|(known, _)| known == name).map(|&(_, state)| state)
+    }
+
+    /// What follows the name of `state`. A single register has no index.
+    fn state_index(&mut self, state: State) -> Result<NodeId> {
+        if state.words == 1 {
+            return Ok(self.builder.constant(0));
+        }
+        self.expect("[")?;
+        let index = self.expression()?;
+        self.expect("]").map(|()| index)
     }
 
     fn nested(&mut self, parse: fn(&mut Self) -> Result<NodeId>) -> Result<NodeId> {
@@ -244,10 +273,13 @@ impl<'a> Parser<'a, '_> {
                 true => Err(Error::input(format!("`{word}` has no value")).remedy("make it a statement of its own")),
                 false => Ok(value),
             }
+        } else if let Some(state) = self.state(word) {
+            let index = self.state_index(state)?;
+            Ok(*self.reads.entry((state, index)).or_insert_with(|| self.builder.op(Op::ReadState(state), &[index])))
         } else if self.accept("[") {
             let &(_, table) = self.tables.iter().find(|(name, _)| name == word).ok_or_else(|| {
-                let error =
-                    Error::input(format!("there is no table `{word}`")).remedy("list its entries under [tables]");
+                let error = Error::input(format!("there is no table `{word}`"))
+                    .remedy("list its entries under [tables], or its size under [state]");
                 error.suggest(word, self.tables.iter().map(|(name, _)| name.as_str()))
             })?;
             let index = self.expression()?;

@@ -76,6 +76,11 @@ fn term(formula: &Formula, id: NodeId, terms: &[Term]) -> Term {
         Op::Immediate(index) => atom(Role::Immediate(index).to_string()),
         Op::Pc | Op::NextPc | Op::Nowhere => atom(op.name().to_owned()),
         Op::Lookup(table) => atom(format!("{}[{}]", table_name(table), arg(0).0)),
+        Op::ReadState(state) | Op::WriteState(state) => {
+            let index = if state.words > 1 { format!("[{}]", arg(0).0) } else { String::new() };
+            let value = if op.has_effect() { format!(" = {}", arg(1).0) } else { String::new() };
+            atom(format!("state_{}{index}{value}", state.first))
+        }
         Op::Xor if constant(1) == Some(u32::MAX) => atom(format!("~{}", arg(0).enclosed())),
         Op::Sub if constant(0) == Some(0) => atom(format!("-{}", arg(1).enclosed())),
         Op::Add if let Some(less) = constant(1).map(u32::wrapping_neg).filter(|less| (1..=0xffff).contains(less)) => {

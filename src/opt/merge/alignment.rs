@@ -7,10 +7,10 @@ use rustc_hash::FxHashSet;
 
 use super::plan::Planner;
 use crate::error::Result;
+use crate::ir::linear::{Linear, Terms};
 use crate::ir::{BlockId, Definition, Edge, Exit, Function, Graph, Line, NodeId, Op, SymbolId, Width};
 use crate::opt::duplicate::Duplicates;
 use crate::opt::frequency::{self, Calls};
-use crate::opt::linear::{Linear, Terms};
 use crate::opt::nest::Nest;
 use crate::opt::program::Program;
 use crate::opt::{Context, Pass};

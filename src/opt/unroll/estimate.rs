@@ -3,9 +3,10 @@
 use cranelift_entity::SecondaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::ir::linear;
 use crate::ir::{BlockId, Function, LoopId, NodeId, Op};
 use crate::opt::nest::{Induction, Nest};
-use crate::opt::{Context, linear, objects};
+use crate::opt::{Context, objects};
 
 /// A loop vanishes if its copies come to no more operations than this.
 const SMALL: f32 = 320.0;

@@ -1,9 +1,9 @@
 //! Copies a loop's body and links the copies.
 
 use super::estimate::Shape;
+use crate::ir::linear::Linear;
 use crate::ir::{BlockId, Builder, Edge, Exit, Function, LoopId, NodeId, Op};
 use crate::opt::duplicate::Duplicates;
-use crate::opt::linear::Linear;
 use crate::opt::nest::{Counter, Nest};
 
 /// One copy of the body.

@@ -101,7 +101,7 @@ impl<'a, 'f> Emitter<'a, 'f> {
         let exit = block.exit.operands().into_iter().filter(|_| block.steps.len() < KEPT_STEPS);
         let entries = steps
             .chain(exit)
-            .filter_map(|value| if let Value::Entry(register) = value { Some(register.0.into()) } else { None });
+            .filter_map(|value| if let Value::Entry(register) = value { Some(register.0) } else { None });
         let registers: Vec<u16> = entries.unique().take(MAX_PARAMETERS).collect();
         let head = self.builder.create_block();
         self.builder.append_block_param(head, types::I64);
@@ -151,6 +151,15 @@ impl<'a, 'f> Emitter<'a, 'f> {
                     let operands = operands.map(|operand| self.value(operand));
                     Some(arithmetic::emit(self.builder, op, operands))
                 }
+                Action::ReadState { first, index } => {
+                    let place = self.state_place(index);
+                    Some(self.builder.ins().load(types::I32, FLAGS, place, 4 * i32::from(first)))
+                }
+                Action::WriteState { first, index, value } => {
+                    let (place, value) = (self.state_place(index), self.value(value));
+                    self.builder.ins().store(FLAGS, value, place, 4 * i32::from(first));
+                    None
+                }
                 _ => self.access(&mut accesses, index),
             };
             if let (Some(slot), Some(result)) = (step.home, result) {
@@ -168,11 +177,18 @@ impl<'a, 'f> Emitter<'a, 'f> {
             Value::Const(constant) => self.word(constant),
             Value::Step(step) => self.results[step as usize].unwrap_or_else(|| self.word(0)),
             Value::Entry(register) => {
-                let value = self.slot(register.0.into());
-                self.held.insert(register.0.into(), (value, self.results.len()));
+                let value = self.slot(register.0);
+                self.held.insert(register.0, (value, self.results.len()));
                 value
             }
         }
+    }
+
+    fn state_place(&mut self, index: Value) -> ir::Value {
+        let index = self.value(index);
+        let index = self.builder.ins().uextend(types::I64, index);
+        let offset = self.builder.ins().ishl_imm_u(index, 2);
+        self.builder.ins().iadd(self.slots, offset)
     }
 
     pub fn word(&mut self, constant: u32) -> ir::Value {

@@ -33,6 +33,7 @@ pub(super) struct Mailbox {
 
 /// The mailbox's distance from the first slot, in bytes.
 pub(super) const MAILBOX: usize = size_of::<Slots>() - size_of::<Mailbox>();
+const _: () = assert!(4 * (crate::sim::block::STATE_SLOTS + crate::ir::State::MAX_WORDS) as usize <= MAILBOX);
 
 /// A fetch or an access that may miss its cache.
 #[derive(Clone, Copy)]

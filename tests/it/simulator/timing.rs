@@ -124,3 +124,65 @@ fn a_region_counts_its_calls_and_what_they_call() {
     assert!(measure("unused").unwrap_err().to_string().contains("never called"));
     assert!(measure("outre").unwrap_err().to_string().contains("did you mean `outer`"));
 }
+
+/// A data cache of 16-byte lines, each of which takes one cycle on the bus, and no cache for the code.
+const ROUTED: &str = "instruction_cache = false
+    data_cache = { bytes = 256, line_bytes = 32, ways = 2, miss_cycles = 10 }
+    memory = { bytes_per_cycle = 32, write_allocate = true }";
+
+#[test]
+fn a_check_is_free_unless_its_entry_is_gone() {
+    // The first load brings the line in, for 10 + 1 cycles. A check that must load again costs 3 more.
+    let lost = |entries: u32, between: &str| {
+        let code = format!("lw zero, -32(sp); lw.a r11, -32(sp); {between}; lw.c r11, -32(sp)");
+        cycles("elbrus-like", &format!("{ROUTED}\ndam.entries = {entries}"), &code)[4] - 11
+    };
+    assert_eq!(lost(32, "sw sp, -28(sp)"), 0);
+    assert_eq!(lost(32, "sw sp, -32(sp)"), 3);
+    assert_eq!(lost(32, "sb sp, -29(sp)"), 3);
+    let two_more = "lw.a r12, -28(sp); lw.a r13, -24(sp)";
+    assert_eq!((lost(3, two_more), lost(2, two_more)), (0, 3));
+    // The check waits 3 cycles for the early load, and its user only one for the check.
+    let code = "lw.a r11, -32(sp); lw.c r11, -32(sp); add r12, r11, r11";
+    assert_eq!(cycles("elbrus-like", ROUTED, code), [3, 2, 0, 0, 11]);
+}
+
+#[test]
+fn a_stream_waits_only_as_it_starts() {
+    let read = |offset: i32| format!("lw.s r11, {offset}(sp), 1;");
+    let lost = |changes: &str, code: &str| cycles("elbrus-like", &format!("{ROUTED}\n{changes}"), code)[4];
+    let four_lines = [-256, -224, -192, -160].map(read).concat();
+    assert_eq!(lost("", &four_lines), 22);
+    // On a bus of a byte a cycle, the lines arrive at 32, 64, 96 and 128, and three reads have issued by then.
+    let slow = ROUTED.replace("bytes_per_cycle = 32", "bytes_per_cycle = 1");
+    assert_eq!(cycles("elbrus-like", &slow, &four_lines)[4], 128 - 3);
+    assert_eq!(lost("", &format!("{} restart; {}", read(-256), read(-252))), 2 * 22);
+    assert_eq!(lost("", &format!("{} jal ra, .Lon; .Lon:; {}", read(-256), read(-252))), 2 * 22);
+    assert_eq!(lost("apb.streams = 1", &[-256, -4096, -252].map(read).concat()), 3 * 22);
+    assert_eq!(cycles("elbrus-like", ROUTED, &format!("{} add r12, r11, r11", read(-256))), [2, 4, 0, 0, 22]);
+}
+
+#[test]
+fn a_stream_does_not_see_a_store() {
+    let machine = machine("elbrus-like", "");
+    let elf = program(&machine, "lw.s r11, -256(sp), 1; sw sp, -224(sp); lw.s r11, -224(sp), 1", "");
+    assert!(simulate(&elf, &machine, &Setup::default()).unwrap_err().to_string().contains("prefetch buffer"));
+}
+
+#[test]
+fn a_predicate_is_a_register_of_its_own() {
+    // `p11` is waited for, and is not `r11`. The store that is off touches no cache.
+    let code = "pfeq p11, sp, zero; add r12, r11, r11; sw.t sp, -32(sp), p11";
+    assert_eq!(cycles("elbrus-like", ROUTED, code), [3, 2, 0, 0, 0]);
+    assert_eq!(cycles("elbrus-like", ROUTED, &code.replace("sw.t", "sw.f")), [3, 2, 0, 0, 11]);
+}
+
+#[test]
+fn private_state_is_waited_for() {
+    let changes = "state = { total = 1, ram = 4 }
+        instructions.gather = { does = 'total = total + rs1', latency = 3 }
+        instructions.take = { does = 'rd = total', latency = 1 }
+        instructions.look = { does = 'rd = ram[rs1]', latency = 2 }";
+    assert_eq!(cycles("rv32im", changes, "gather sp; gather sp; take t0"), [3, 4, 0, 0, 0]);
+    assert_eq!(cycles("rv32im", changes, "gather sp; look t1, sp; look t2, sp; take t0"), [4, 0, 0, 0, 0]);
+}

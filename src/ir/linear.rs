@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 
-use crate::ir::{Builder, Graph, NodeId, Op};
+use super::{Builder, Graph, NodeId, Op};
 
 /// How many operations deep a value is taken apart.
 const MAX_DEPTH: u32 = 6;

@@ -1,0 +1,1 @@
+../blowfish/blowfish.c

@@ -1,0 +1,1 @@
+../blowfish/pi.h
