@@ -45,6 +45,20 @@ fn a_database_for_the_host_is_a_program() {
 }
 
 #[test]
+fn an_installed_library_never_reaches_the_hosts_c_headers() {
+    let scratch = Scratch::with(&[
+        ("host/library.h", "#include <limits.h>\n#include <locale.h>\n#include <stdint.h>"),
+        ("host/limits.h", "#error the host's"),
+        ("host/stdint.h", "#error the host's"),
+        (
+            "main.c",
+            "#include <library.h>\nint main(void) { return *localeconv()->decimal_point + (uint8_t)INT_MAX % 7 * __STDC_HOSTED__; }",
+        ),
+    ]);
+    assert_eq!(scratch.run("run main.c -idirafter host").code, Some(i32::from(b'.') + 3));
+}
+
+#[test]
 fn ir_links_with_c() {
     let twice = "define i32 @twice(i32 %x) {\r\n  %y = shl i32 %x, 1\r\n  ret i32 %y\r\n}\r\n";
     let scratch = Scratch::with(&[MAIN, HEADER, ("twice.ll", twice), ("bad.ll", &twice.replace("%x, 1", "%x 1"))]);

@@ -1,5 +1,6 @@
 /* Integer arithmetic, random numbers and the environment, which is empty. */
 #include <inttypes.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
 
@@ -16,6 +17,12 @@ char *getenv(const char *name) { return NULL; }
 
 char *setlocale(int category, const char *name) {
     return !name || !name[0] || (name[0] == 'C' && !name[1]) ? "C" : NULL;
+}
+
+struct lconv *localeconv(void) {
+    enum { UNSET = CHAR_MAX };
+    static struct lconv c = {".", "", "", "", "", "", "", "", "", "", UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET, UNSET};
+    return &c;
 }
 
 static uint64_t state = 1;
