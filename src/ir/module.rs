@@ -32,6 +32,20 @@ pub struct Data {
     pub constant: bool,
 }
 
+impl Data {
+    /// The most `bytes` that all of a program's objects have together.
+    const MAX_INITIAL_BYTES: usize = 256 << 20;
+
+    /// Refuses a program whose objects have `total` bytes, before a short text can fill the host's memory.
+    pub fn check_initial_bytes(total: usize) -> crate::Result<()> {
+        if total <= Self::MAX_INITIAL_BYTES {
+            return Ok(());
+        }
+        let cause = format!("the program's initial values exceed {} MiB", Self::MAX_INITIAL_BYTES >> 20);
+        Err(crate::Error::unsupported(cause).remedy("leave large objects zero, and fill them at run time"))
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Definition {
     Function(Box<Function>),

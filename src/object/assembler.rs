@@ -12,6 +12,7 @@ use super::listing::usual_low_field;
 use super::tokens::Tokens;
 use crate::codegen::{Assembly, Bundle, Code, Contents, Item, ItemId, Operand, Part, Target};
 use crate::error::{Error, Result};
+use crate::ir::Data;
 use crate::machine::{ImmediateField, Instruction, Machine, Operation, Piece, Register, Role};
 
 pub(super) const WHOLE_PROGRAM: &str = "give a whole program, such as `compile --emit asm --with-runtime` writes";
@@ -21,9 +22,19 @@ const IGNORED: [&str; 6] = [".type", ".size", ".option", ".file", ".ident", ".at
 
 /// The program that `text` spells. An error names its line.
 pub fn assemble(text: &str, machine: &Machine) -> Result<Assembly> {
-    let (items, labels, uses, globals, open) = Default::default();
-    let mut assembler =
-        Assembler { machine, items, labels, uses, globals, open, section: SectionKind::Code, align: 1, line: 0 };
+    let (items, labels, uses, globals, open, initial_bytes, line) = Default::default();
+    let mut assembler = Assembler {
+        machine,
+        items,
+        labels,
+        uses,
+        globals,
+        open,
+        section: SectionKind::Code,
+        align: 1,
+        initial_bytes,
+        line,
+    };
     for (line, text) in (1..).zip(text.lines()) {
         assembler.line = line;
         Tokens::new(text)
@@ -46,6 +57,7 @@ struct Assembler<'m> {
     section: SectionKind,
     /// What the next label is to be aligned to.
     align: u32,
+    initial_bytes: usize,
     line: usize,
 }
 
@@ -154,6 +166,8 @@ impl Assembler<'_> {
             return Err(Error::unsupported(format!("an object has at most {} MiB", Image::MAX_BYTES >> 20)));
         }
         if !given.is_empty() {
+            self.initial_bytes += *size as usize + given.len() - bytes.len();
+            Data::check_initial_bytes(self.initial_bytes)?;
             bytes.resize(*size as usize, 0);
             bytes.extend(given);
         }

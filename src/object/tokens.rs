@@ -14,7 +14,7 @@ pub(super) struct Tokens<'a>(std::iter::Peekable<std::vec::IntoIter<Token<'a>>>)
 
 impl<'a> Tokens<'a> {
     pub fn new(mut line: &'a str) -> Result<Self> {
-        let in_word = |letter: char| letter.is_ascii_alphanumeric() || "_.$".contains(letter);
+        let in_word = |letter: char| letter.is_alphanumeric() || "_.$".contains(letter);
         let mut tokens = Vec::new();
         loop {
             line = line.trim_start();

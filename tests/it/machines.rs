@@ -155,6 +155,7 @@ fn mistakes_name_their_line_and_cause() {
             "test.toml:2: instructions.x.does: there is no function `rotrr`",
         ),
         ("instructions.x.does = 'rd = (rs1'", "expected `)`, found the end"),
+        ("instructions.x.does = 'rd = rd + rs32'", "more than 32 inputs"),
         ("instructions.x.does = 'rd2 = rs1'", "`rd` is never written"),
         ("instructions.x.does = 'rd = load8(rs1) + load8(rs2)'", "2 memory accesses"),
         ("instructions.x = { group = 'register', code = 0, does = 'rd = rs1 * rs2' }", "overlaps that of `add`"),

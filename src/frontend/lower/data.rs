@@ -8,15 +8,12 @@ use crate::frontend::llvm::syntax::{Operand, Typed};
 use crate::frontend::llvm::unescape;
 use crate::ir::{Data, Op, Relocation};
 
-/// The most bytes of one object that may be other than zero.
-const MAX_INITIAL_BYTES: usize = 256 << 20;
-
 impl<'u> Lowering<'_, 'u> {
     pub(super) fn initialise(&mut self, data: &mut Data, offset: u32, initial: &Typed<'u>) -> Result<()> {
         match &initial.operand {
             Operand::Zero => {}
             Operand::Text(text) if unescape(text).len() == initial.ty.size() as usize => {
-                put(data, offset, &unescape(text))?
+                self.put(data, offset, &unescape(text))?
             }
             Operand::Aggregate(members) => {
                 for (index, member) in members.iter().enumerate() {
@@ -32,9 +29,9 @@ impl<'u> Lowering<'_, 'u> {
                     let (base, addend) = self.builder.graph.base_and_offset(word);
                     let (offset, length) = (offset + start, (bytes - start).min(4) as usize);
                     match self.builder.graph[base].op {
-                        Op::Const(value) => put(data, offset, &value.to_le_bytes()[..length])?,
+                        Op::Const(value) => self.put(data, offset, &value.to_le_bytes()[..length])?,
                         Op::Symbol(symbol) if length == 4 => {
-                            put(data, offset, &[0; 4])?;
+                            self.put(data, offset, &[0; 4])?;
                             data.relocations.push(Relocation { offset, symbol, addend });
                         }
                         _ => return Err(Error::unsupported("an initial value is neither a number nor an address")),
@@ -44,13 +41,12 @@ impl<'u> Lowering<'_, 'u> {
         }
         Ok(())
     }
-}
 
-fn put(data: &mut Data, offset: u32, bytes: &[u8]) -> Result<()> {
-    if offset as usize + bytes.len() > MAX_INITIAL_BYTES {
-        return Err(Error::unsupported(format!("an initial value is larger than {} MiB", MAX_INITIAL_BYTES >> 20)));
+    fn put(&mut self, data: &mut Data, offset: u32, bytes: &[u8]) -> Result<()> {
+        self.references.initial_bytes += (offset as usize + bytes.len()).saturating_sub(data.bytes.len());
+        Data::check_initial_bytes(self.references.initial_bytes)?;
+        data.bytes.resize(offset as usize, 0);
+        data.bytes.extend(bytes);
+        Ok(())
     }
-    data.bytes.resize(offset as usize, 0);
-    data.bytes.extend(bytes);
-    Ok(())
 }

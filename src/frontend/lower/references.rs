@@ -33,6 +33,8 @@ pub struct References<'u> {
     pub tags: IndexSet<TypeTag, FxBuildHasher>,
     /// The bits of the widest float that any call passes as a variadic argument.
     pub widest_variadic_float: u32,
+    /// Of all the data so far.
+    pub initial_bytes: usize,
     sites: usize,
     /// The global symbols, then the private ones of each unit.
     names: FxHashMap<Option<UnitId>, FxHashMap<String, SymbolId>>,

@@ -288,6 +288,13 @@ fn classes_of_floats_are_told_by_their_bits() {
 }
 
 #[test]
+fn initial_values_are_limited_in_all() {
+    let large = |name| format!("@{name} = global {{ [200000000 x i8], i8 }} {{ [200000000 x i8] undef, i8 1 }}\n");
+    let error = module(&["a", "b"].map(large).concat()).unwrap_err();
+    assert!(error.to_string().contains("in `b`: the program's initial values exceed 256 MiB"), "{error}");
+}
+
+#[test]
 fn damaged_text_is_refused_without_a_panic() {
     let mut random = Rng::with_seed(3);
     let sample = include_str!("sample.ll");

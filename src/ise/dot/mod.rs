@@ -19,6 +19,9 @@ use crate::ir::Op;
 /// Other tools' names for commutative operations.
 const COMMUTATIVE: [&str; 8] = ["mult", "min", "max", "nand", "nor", "xnor", "+", "*"];
 
+/// A graph takes a bit for each pair of its nodes, and a file's graphs are all held at once.
+const MAX_PAIRS: usize = 3 * Dfg::MAX_NODES * Dfg::MAX_NODES;
+
 /// A graph of a DOT file.
 pub struct NamedGraph {
     pub dfg: Dfg,
@@ -32,6 +35,9 @@ pub struct DotFile {
     /// The operation of each label, in lower case.
     pub operations: IndexSet<String>,
 }
+
+/// The nodes of one graph, and their names.
+type Block = (Vec<DfgNode>, Vec<String>);
 
 impl DotFile {
     /// Reads a file. Nodes whose operation is in `forbid` are forbidden, beside those that the file marks.
@@ -47,8 +53,18 @@ impl DotFile {
     pub fn parse(text: &str, forbid: &[String]) -> Result<Self> {
         let mut file = Self { graphs: Vec::new(), operations: IndexSet::new() };
         let forbid: Vec<String> = forbid.iter().map(|name| name.trim().to_lowercase()).collect();
+        let mut blocks = Vec::new();
         for digraph in parse::parse(text)? {
-            file.add(&digraph, &forbid)?;
+            blocks.extend(file.blocks(&digraph, &forbid)?);
+        }
+        let pairs = |(nodes, _): &Block| nodes.len().min(Dfg::MAX_NODES).pow(2);
+        if blocks.iter().map(pairs).sum::<usize>() > MAX_PAIRS {
+            return Err(
+                Error::unsupported("the graphs are too large for one file").remedy("give each a file of its own")
+            );
+        }
+        for (nodes, names) in blocks {
+            file.graphs.push(NamedGraph { dfg: Dfg::new(nodes)?, names });
         }
         match forbid.iter().find(|name| !file.operations.contains(*name)) {
             Some(name) => Err(Error::input(format!("no node has the operation `{name}` to forbid"))
@@ -57,7 +73,7 @@ impl DotFile {
         }
     }
 
-    fn add(&mut self, digraph: &Digraph, forbid: &[String]) -> Result<()> {
+    fn blocks(&mut self, digraph: &Digraph, forbid: &[String]) -> Result<Vec<Block>> {
         let block = |node: usize| digraph.nodes[node].get("block").map(|(block, _)| block);
         let mut incoming: Vec<Vec<&Edge>> = vec![Vec::new(); digraph.nodes.len()];
         let mut is_read = vec![false; digraph.nodes.len()];
@@ -69,7 +85,7 @@ impl DotFile {
             incoming[edge.to].push(edge);
             is_read[edge.from] |= !flag(&edge.attributes, "order")?;
         }
-        let mut blocks: IndexMap<Option<&str>, (Vec<DfgNode>, Vec<String>)> = IndexMap::new();
+        let mut blocks: IndexMap<Option<&str>, Block> = IndexMap::new();
         let mut vertices = vec![0; digraph.nodes.len()];
         for node in topological_order(digraph)? {
             let (name, attributes) = (node_name(digraph, node), &digraph.nodes[node]);
@@ -88,10 +104,7 @@ impl DotFile {
             nodes.push(made);
             names.push(name.to_owned());
         }
-        for (nodes, names) in blocks.into_values() {
-            self.graphs.push(NamedGraph { dfg: Dfg::new(nodes)?, names });
-        }
-        Ok(())
+        Ok(blocks.into_values().collect())
     }
 }
 
@@ -234,6 +247,14 @@ mod tests {
         assert!(error("digraph {\na [forbidden=maybe] }").starts_with("line 2: `forbidden` is `maybe`"));
         assert!(error("digraph { a -> ").contains("expected a name, found the end of the file"));
         assert!(error(&format!("digraph {}", "{".repeat(1000))).contains("levels of subgraphs"));
+    }
+
+    #[test]
+    fn the_limits_hold_for_a_file_as_a_whole() {
+        let nodes = |prefix: char, count: usize| (0..count).map(|index| format!("{prefix}{index}")).join(" ");
+        let dense = format!("digraph {{ {{ {} }} -> {{ {} }} }}", nodes('a', 1500), nodes('b', 1500));
+        assert!(error(&dense.repeat(2)).contains("more than 4000000 edges"));
+        assert!(error(&format!("digraph {{ {} }}", nodes('a', 45_000)).repeat(4)).contains("too large for one file"));
     }
 
     #[test]

@@ -9,6 +9,7 @@ use super::tokens::{Token, Tokens};
 use crate::error::{Error, Result};
 
 const MAX_NESTING: usize = 200;
+/// This and the next are for all of a file's graphs together.
 const MAX_NODES: usize = 1_000_000;
 const MAX_EDGES: usize = 4_000_000;
 
@@ -59,13 +60,16 @@ struct Parser<'a> {
     token: Token,
     graph: Digraph,
     subgraphs: FxHashMap<String, NodeSet>,
+    /// Of the graphs before this one.
+    earlier_nodes: usize,
+    earlier_edges: usize,
 }
 
 /// The graphs of a file; there is at least one.
 pub(super) fn parse(text: &str) -> Result<Vec<Digraph>> {
     let mut tokens = Tokens::new(text);
-    let mut parser =
-        Parser { token: tokens.next()?, tokens, graph: Digraph::default(), subgraphs: FxHashMap::default() };
+    let (graph, subgraphs, earlier_nodes, earlier_edges) = Default::default();
+    let mut parser = Parser { token: tokens.next()?, tokens, graph, subgraphs, earlier_nodes, earlier_edges };
     let mut graphs = vec![parser.digraph()?];
     while parser.token != Token::End {
         graphs.push(parser.digraph()?);
@@ -102,7 +106,7 @@ impl Parser<'_> {
     }
 
     fn past_limit(&self, limit: usize, what: &str) -> Error {
-        Error::unsupported(format!("the graph has more than {limit} {what}")).at_line(self.tokens.line)
+        Error::unsupported(format!("the file has more than {limit} {what}")).at_line(self.tokens.line)
     }
 
     fn undirected(&self) -> Error {
@@ -138,6 +142,8 @@ impl Parser<'_> {
         self.mark(';')?;
         self.subgraphs.clear();
         let mut graph = std::mem::take(&mut self.graph);
+        self.earlier_nodes += graph.nodes.len();
+        self.earlier_edges += graph.edges.len();
         if strict {
             let mut seen = rustc_hash::FxHashSet::default();
             graph.edges.retain(|edge| seen.insert((edge.from, edge.to)));
@@ -186,7 +192,7 @@ impl Parser<'_> {
         attributes.update(&given);
         let attributes = Rc::new(attributes);
         for (tails, heads) in groups.iter().zip(&groups[1..]) {
-            if self.graph.edges.len() + tails.len() * heads.len() > MAX_EDGES {
+            if self.earlier_edges + self.graph.edges.len() + tails.len() * heads.len() > MAX_EDGES {
                 return Err(self.past_limit(MAX_EDGES, "edges"));
             }
             let pairs = itertools::iproduct!(tails, heads);
@@ -223,7 +229,7 @@ impl Parser<'_> {
             let entry = self.graph.nodes.entry(name);
             nodes.push(entry.index());
             entry.or_insert_with(|| defaults.node.clone());
-            if self.graph.nodes.len() > MAX_NODES {
+            if self.earlier_nodes + self.graph.nodes.len() > MAX_NODES {
                 return Err(self.past_limit(MAX_NODES, "nodes"));
             }
             if !self.mark(',')? {

@@ -61,6 +61,10 @@ pub fn parse_with_states(text: &str, tables: &[(String, Table)], states: &[(Stri
         }
     }
     let Parser { outputs, effects, ties, inputs, .. } = parser;
+    if inputs > Role::MAX.into() {
+        let cause = format!("it has more than {} inputs, counting the outputs that it reads", Role::MAX);
+        return Err(Error::unsupported(cause));
+    }
     let written = |index: usize| {
         outputs.get(&(index as u8)).copied().ok_or_else(|| {
             Error::input(format!("`{}` is never written", Role::Output(index as u8)))

@@ -79,6 +79,7 @@ fn mistakes_in_assembly_name_their_line() {
         ("lw a0, a1", ["bad.s:2", "lw rd, imm(rs1)"]),
         ("ecall\njal ra, nowhere", ["bad.s:3", "`nowhere` is used but never defined"]),
         (".insn r 0x0b, 0, 0, a0, a1, a2", ["bad.s:2", "encodes no bundle"]),
+        (".data\nä: .zero 200000000\n.byte 1\nb: .zero 200000000\n.byte 1", ["bad.s:6", "values exceed 256 MiB"]),
         (&far, ["in `_start`", "the distance 4404 is out of the range of `beq`"]),
     ] {
         Scratch::with(&[("bad.s", &format!("_start:\n{text}\n"))]).refuses("assemble bad.s -o bad.elf", &parts);
