@@ -52,6 +52,21 @@ pub fn file_word(name: &str) -> String {
     words.collect::<Vec<_>>().join("-").chars().take(64).collect()
 }
 
+/// Refuses, before any work, a `folder` that cannot be written, or that holds one of the `foreign` files, which
+/// `command` would replace and has not written.
+pub fn check_folder<'n>(folder: &Path, command: &str, foreign: impl IntoIterator<Item = &'n str>) -> Result<()> {
+    let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
+    let error = match foreign.into_iter().map(|name| folder.join(name)).find(|file| file.exists()) {
+        Some(file) => {
+            Some(Error::input(format!("`{command}` did not write this file, and would replace it")).in_file(file))
+        }
+        None => {
+            tempfile::tempfile_in(existing).err().map(|cause| Error::io(folder, cause).context("cannot write there"))
+        }
+    };
+    error.map_or(Ok(()), |error| Err(error.remedy("choose another folder with `-o`")))
+}
+
 /// Replaces the file at `path` in one step, and makes its folder if need be.
 pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
     replace(path, contents.as_ref(), 0o666).map_err(|cause| Error::io(path, cause))

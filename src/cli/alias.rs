@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 use std::process::ExitCode;
 
 use super::build::BuildArguments;
+use super::workload::Input;
 use crate::alias::{Dependence, Mode, Verdict};
 use crate::codegen::Backend;
 use crate::error::Result;
@@ -16,6 +17,9 @@ const LISTED: usize = 3;
 
 /// Compare the alias analyses on a program: the accesses that they tell apart, and the cycles that they save
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  opsmith alias list -m vliw4
+  opsmith alias main.c lib.c -m elbrus-like --whole-program --json")]
 #[command(mut_arg("alias", |mode| mode.hide(true)))]
 pub struct Arguments {
     #[command(flatten)]
@@ -23,14 +27,13 @@ pub struct Arguments {
     /// Print JSON
     #[arg(long)]
     json: bool,
-    /// The program's arguments, in place of the workload's
-    #[arg(last = true, value_name = "ARGS")]
-    arguments: Option<Vec<String>>,
+    #[command(flatten)]
+    input: Input,
 }
 
-pub fn run(Arguments { build, json, arguments }: Arguments) -> Result<ExitCode> {
+pub fn run(Arguments { build, json, input }: Arguments) -> Result<ExitCode> {
     let (mut workload, options) = (build.workloads.one()?, build.options());
-    workload.arguments = arguments.unwrap_or(workload.arguments);
+    input.give_to(std::slice::from_mut(&mut workload))?;
     let backend = Backend::new(&Machine::load(&build.machine)?)?;
     let loaded = Loaded::new(&workload, &options.frontend)?;
     let comparison = AliasComparison::new(loaded, &backend, &options, &toolchain::setup(&workload))?;

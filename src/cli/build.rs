@@ -45,7 +45,7 @@ pub fn prepare(workload: &Workload, machine: &Machine, options: &Options) -> Res
 fn optimised(workload: &Workload, machine: &Machine, options: &Options) -> Result<Optimised> {
     let loaded = Loaded::new(workload, &options.frontend)?;
     if let Some(violation) = loaded.violations.first().filter(|_| options.alias != alias::Mode::None) {
-        eprintln!("warning: types are not used to tell accesses apart, since {violation}");
+        note!("warning: types are not used to tell accesses apart, since {violation}");
     }
     loaded.optimise(machine, options)
 }

@@ -11,7 +11,11 @@ use crate::machine::{Cache, Machine};
 
 /// Check a machine description, and summarise it
 #[derive(clap::Args)]
-#[command(after_help = format!("Bundled machines: {}", Machine::bundled().join(", ")))]
+#[command(after_help = format!("Examples:
+  opsmith check vliw4
+  opsmith check out/machine.toml
+
+Bundled machines: {}", Machine::bundled().join(", ")))]
 pub struct Arguments {
     /// A bundled machine or a machine file
     machine: String,

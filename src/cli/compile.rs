@@ -1,12 +1,12 @@
 //! `opsmith compile`
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::build::{BuildArguments, prepare};
+use super::output::Output;
 use crate::error::Result;
 use crate::machine::Machine;
-use crate::{ise, object, text};
+use crate::{ise, object};
 
 /// Compile a program for a machine
 #[derive(clap::Args)]
@@ -25,9 +25,8 @@ pub struct Arguments {
     /// Say what each pass did and missed, by source line, on standard error
     #[arg(long)]
     remarks: bool,
-    /// The file to write, or - for standard output
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
+    #[command(flatten)]
+    output: Output,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -50,20 +49,12 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let (program, backend) = prepare(&workload, &machine, &options)?;
     let assembly = program.assemble(&backend)?;
     if remarks {
-        program.remarks(&assembly).iter().for_each(|remark| eprintln!("{}", remark.describe(&program.module)));
+        program.remarks(&assembly).iter().for_each(|remark| note!("{}", remark.describe(&program.module)));
     }
-    let written = match emit {
-        Form::Elf => {
-            let elf = object::link(&assembly, &machine)?.elf;
-            return text::write_executable(&output, elf).map(|()| ExitCode::SUCCESS);
-        }
-        Form::Asm => object::assembly_text(&assembly, &machine)?,
-        Form::Ir => program.module.to_string(),
-        Form::Dot => ise::write_dot(&program.module, &program.analysis),
-    };
-    if output.as_os_str() == "-" {
-        super::print(written)
-    } else {
-        text::write(&output, written).map(|()| ExitCode::SUCCESS)
+    match emit {
+        Form::Elf => output.executable(&object::link(&assembly, &machine)?.elf),
+        Form::Asm => output.text(&object::assembly_text(&assembly, &machine)?),
+        Form::Ir => output.text(&program.module.to_string()),
+        Form::Dot => output.text(&ise::write_dot(&program.module, &program.analysis)),
     }
 }

@@ -9,6 +9,9 @@ use crate::{object, text};
 
 /// List the code of an ELF file
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  opsmith disassemble program.elf
+  opsmith disassemble program.elf -m out/machine.toml")]
 pub struct Arguments {
     /// A static executable
     elf: PathBuf,

@@ -1,18 +1,16 @@
 //! `opsmith explore`: finds custom instructions, and measures what they gain.
 
-use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 
 use super::build::BuildArguments;
+use super::workload::Input;
 use crate::codegen::Backend;
 use crate::cost::Library;
 use crate::error::{Error, Result};
-use crate::explore::{Exploration, Study, WorkloadResult, explore};
+use crate::explore::{Exploration, Study, explore};
 use crate::frontend::Workload;
 use crate::hardware::{Port, Yosys};
 use crate::ir::Gates;
@@ -23,14 +21,13 @@ use crate::sim::Setup;
 
 /// The stages that the progress bar counts.
 const STAGES: u64 = 4;
-/// A longer formula is cut short in the table. The files have all of it.
-const FORMULA_WIDTH: usize = 110;
 
 /// Find the custom instructions that speed up programs, and measure the gain
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   opsmith explore sha256 --ports 2,1
   opsmith explore my.c lib.c -I include -DN=64 -m vliw4 --ports 4,2 --memory -o out
+  opsmith explore decoder/ --region decode --stdin frames.bin -- --level 3
   opsmith explore aes sha256 --weights 3,1 --holdout chacha20 --max-area 10000")]
 pub struct Arguments {
     #[command(flatten)]
@@ -74,6 +71,8 @@ pub struct Arguments {
     /// The folder for machine.toml, result.json and report.html
     #[arg(short, long, value_name = "DIR", default_value = "opsmith-out")]
     output: PathBuf,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -91,7 +90,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 
     let yosys = arguments.synthesize.then(|| Yosys::find(&Library::in_use().flow)).transpose()?;
 
-    let bar = progress_bar();
+    let bar = super::progress::of_stages(STAGES);
     let stage = |name: &'static str| {
         bar.inc(1);
         bar.set_message(name);
@@ -107,15 +106,15 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
 
     for workload in exploration.workloads.iter().chain(&exploration.holdout) {
         if let Some(violation) = workload.aliasing_violations.first() {
-            eprintln!("warning: types are not used to tell accesses apart in {}, since {violation}", workload.name);
+            note!("warning: types are not used to tell accesses apart in {}, since {violation}", workload.name);
         }
     }
     for failed in exploration.workloads.iter().chain(&exploration.holdout).filter(|workload| workload.exit_code != 0) {
-        eprintln!("warning: {} exits with code {}, with and without the extension", failed.name, failed.exit_code);
+        note!("warning: {} exits with code {}, with and without the extension", failed.name, failed.exit_code);
     }
     exploration.write(&arguments.output)?;
     report::write_exploration(&exploration, &arguments.output.join(report::PAGE))?;
-    super::print(Summary(&exploration, &arguments.output))
+    super::print(format_args!("{}results are in {}\n", report::Summary(&exploration), arguments.output.display()))
 }
 
 impl Arguments {
@@ -127,7 +126,8 @@ impl Arguments {
     }
 
     fn weighted(&self) -> Result<Vec<(Workload, f64)>> {
-        let workloads = self.build.workloads.all()?;
+        let mut workloads = self.build.workloads.all()?;
+        self.input.give_to(&mut workloads)?;
         if !self.weights.is_empty() && self.weights.len() != workloads.len() {
             let names = workloads.iter().map(|workload| &workload.name).join(", ");
             let cause = format!("the weights number {}, and the workloads {}", self.weights.len(), workloads.len());
@@ -137,96 +137,19 @@ impl Arguments {
     }
 }
 
-/// It draws only on a terminal.
-fn progress_bar() -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} [{pos}/{len}] {msg} {elapsed}");
-    let bar = ProgressBar::new(STAGES).with_finish(ProgressFinish::AndClear);
-    style.into_iter().for_each(|style| bar.set_style(style));
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(100));
-    }
-    bar
-}
-
 /// This process's command line, without the options that have no bearing on the result.
 fn command() -> String {
     let (mut words, mut kept) = (std::env::args_os().skip(1), vec!["opsmith".to_owned()]);
     while let Some(word) = words.next() {
         let word = word.to_string_lossy();
-        if ["-o", "--output", "-j", "--jobs"].contains(&&*word) {
+        if word == "--" {
+            kept.push(word.into_owned());
+            kept.extend(words.by_ref().map(|word| crate::text::shell_word(&word.to_string_lossy())));
+        } else if ["-o", "--output", "-j", "--jobs"].contains(&&*word) {
             words.next();
         } else if !["-o", "--output=", "-j", "--jobs="].iter().any(|option| word.starts_with(option)) {
             kept.push(crate::text::shell_word(&word));
         }
     }
     kept.join(" ")
-}
-
-/// What the terminal shows of a result that was written to a folder.
-struct Summary<'a>(&'a Exploration, &'a Path);
-
-impl fmt::Display for Summary<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self(result, folder) = self;
-        let width = result.instructions.iter().map(|one| one.name.len()).fold(11, usize::max);
-        if !result.instructions.is_empty() {
-            writeln!(f, "{:width$}  {:>5}  {:>7}  {:>6}  meaning", "instruction", "uses", "latency", "gates")?;
-        }
-        for one in &result.instructions {
-            let does = one.does.split_whitespace().join(" ");
-            let cut = if does.chars().count() > FORMULA_WIDTH { " ..." } else { "" };
-            let standard = one.standard.as_ref().map_or(String::new(), |standard| format!("  ({standard})"));
-            let (name, uses, latency, gates) = (&one.name, one.uses, one.latency, one.area_gates);
-            writeln!(f, "{name:width$}  {uses:>5}  {latency:>7}  {gates:>6}  {does:.FORMULA_WIDTH$}{cut}{standard}")?;
-        }
-        if result.instructions.is_empty() {
-            writeln!(f, "No instruction within these limits pays for itself.")?;
-            let limits = result.workloads.iter().flat_map(|workload| workload.hot_blocks.first());
-            limits
-                .filter_map(|block| Some((block, block.limit.as_ref()?)))
-                .try_for_each(|(block, limit)| writeln!(f, "  {}: {limit}", block.line))?;
-        }
-        result.synthesis.iter().try_for_each(|synthesis| write!(f, "\n{synthesis}"))?;
-        cycles_table(f, "workload", &result.workloads, true)?;
-        cycles_table(f, "held out", &result.holdout, false)?;
-        let (count, share) =
-            (result.instructions.len(), 100.0 * result.area_gates.0 as f64 / result.base_area_gates.0 as f64);
-        write!(f, "\n{:.2}x measured on {}", result.speedup, result.machine)?;
-        result.holdout_speedup.iter().try_for_each(|speedup| write!(f, " ({speedup:.2}x held out)"))?;
-        let plural = if count == 1 { "" } else { "s" };
-        writeln!(
-            f,
-            " with {count} instruction{plural} at ports {}, for {} gates (+{share:.0}%)",
-            result.space.ports, result.area_gates
-        )?;
-        let search = &result.search;
-        let cut = search.budgets_hit.iter().filter_map(|budget| budget.split(':').next()).join(", ");
-        let cut = if cut.is_empty() { "no budget hit".to_owned() } else { format!("budgets hit: {cut}") };
-        writeln!(
-            f,
-            "searched {} subgraphs in {} classes; ILP gap {:.1}%; {cut}",
-            search.subgraphs,
-            search.classes,
-            100.0 * search.gap
-        )?;
-        writeln!(f, "results are in {}", folder.display())
-    }
-}
-
-fn cycles_table(
-    f: &mut fmt::Formatter<'_>,
-    title: &str,
-    workloads: &[WorkloadResult],
-    is_predicted: bool,
-) -> fmt::Result {
-    let width = workloads.iter().map(|workload| workload.name.chars().count()).fold(11, usize::max);
-    if !workloads.is_empty() {
-        writeln!(f, "\n{title:width$}  {:>12}  {:>12}  {:>12}  speedup", "base cycles", "predicted", "measured")?;
-    }
-    workloads.iter().try_for_each(
-        |WorkloadResult { name, baseline_cycles, predicted_cycles, cycles, speedup, .. }| {
-            let predicted = if is_predicted { predicted_cycles.to_string() } else { "-".to_owned() };
-            writeln!(f, "{name:width$}  {baseline_cycles:>12}  {predicted:>12}  {cycles:>12}  {speedup:>6.2}x")
-        },
-    )
 }

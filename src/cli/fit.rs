@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use indicatif::ProgressBar;
-
 use crate::cost::Flow;
 use crate::error::{Error, Result};
 use crate::{hardware, text};
 
 /// Fit the cost model to a Liberty cell library, by synthesis with Yosys
 #[derive(clap::Args)]
-#[command(after_help = "Example:
+#[command(after_help = "Examples:
   opsmith fit cells.lib --gate-area 3.75 --driver inv_2 --load 5 -o costs.toml
   opsmith explore sha256 --costs costs.toml")]
 pub struct Arguments {
@@ -42,10 +40,9 @@ fn positive(text: &str) -> Result<f64, &'static str> {
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let Arguments { liberty, gate_area, driver, load, samples, output } = arguments;
     let liberty = std::path::absolute(&liberty).map_err(|cause| Error::io(&liberty, cause))?;
-    let progress = ProgressBar::new(samples);
-    let fit = hardware::fit(&Flow { liberty, gate_area, driver, load_ff: load }, samples, || progress.inc(1));
-    progress.finish_and_clear();
-    let fit = fit?;
+    let progress = super::progress::of_items(samples, "samples");
+    let fit = hardware::fit(&Flow { liberty, gate_area, driver, load_ff: load }, samples, || progress.inc(1))?;
+    drop(progress);
     text::write(&output, &fit.costs)?;
     let [area, delay] = [fit.area_error, fit.delay_error].map(|error| 100.0 * error);
     super::print(format!("median error on {samples} samples: {area:.1}% for area, {delay:.1}% for delay\n"))

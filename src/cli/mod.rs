@@ -1,5 +1,12 @@
 //! The command line. Each command has a file, which holds its arguments and its printing only.
 
+/// Writes a line to standard error. Unlike `eprintln!`, it does not panic when the reader has gone away.
+macro_rules! note {
+    ($($format:tt)*) => {
+        _ = std::io::Write::write_all(&mut std::io::stderr(), (format!($($format)*) + "\n").as_bytes())
+    };
+}
+
 mod alias;
 mod assemble;
 mod build;
@@ -13,11 +20,14 @@ mod explore;
 mod export;
 mod fit;
 mod list;
+mod output;
+mod progress;
 mod report;
 mod run;
 mod simulate;
 mod sweep;
-pub mod workload;
+mod watch;
+mod workload;
 
 use std::io::Write;
 use std::num::NonZeroUsize;
@@ -31,6 +41,14 @@ use crate::error::{Error, ErrorKind, Result};
 
 #[derive(Parser)]
 #[command(name = "opsmith", version, about)]
+#[command(after_help = "Examples:
+  opsmith list
+  opsmith explore sha256 --ports 2,1
+  opsmith explore main.c lib.c -I include -o out -- input.txt
+  opsmith export out/machine.toml --to verilog -o rtl
+
+Exit codes: 0 success, 1 a sweep's point failed, 2 wrong input, 3 unsupported or past a limit, 4 the program failed, \
+70 a bug in opsmith. `run` and `simulate` pass on the program's own code.")]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -69,7 +87,7 @@ pub fn main() -> ExitCode {
     let pool = crate::toolchain::thread_pool(jobs.map_or(0, usize::from));
     let run = || costs.as_deref().map_or(Ok(()), Library::install).and_then(|()| dispatch(command));
     pool.and_then(|pool| pool.install(run)).unwrap_or_else(|error| {
-        eprintln!("error: {error}");
+        note!("error: {error}");
         ExitCode::from(match error.kind() {
             ErrorKind::Input => 2,
             ErrorKind::Unsupported => 3,
@@ -102,7 +120,12 @@ fn dispatch(command: Command) -> Result<ExitCode> {
 
 /// Writes a command's result to standard output. A reader that has gone away is no error.
 fn print(text: impl std::fmt::Display) -> Result<ExitCode> {
-    match write!(std::io::stdout().lock(), "{text}") {
+    print_bytes(text.to_string().as_bytes())
+}
+
+fn print_bytes(bytes: &[u8]) -> Result<ExitCode> {
+    let mut output = std::io::stdout().lock();
+    match output.write_all(bytes).and_then(|()| output.flush()) {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::io("standard output", cause)),
         _ => Ok(ExitCode::SUCCESS),
     }

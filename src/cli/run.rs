@@ -3,7 +3,8 @@
 use std::process::ExitCode;
 
 use super::build::{BuildArguments, prepare};
-use super::simulate::Watch;
+use super::watch::Watch;
+use super::workload::Input;
 use crate::error::Result;
 use crate::machine::Machine;
 use crate::sim::{self, Setup, Streams};
@@ -22,16 +23,15 @@ pub struct Arguments {
     max_cycles: u64,
     #[command(flatten)]
     watch: Watch,
-    /// The program's arguments, in place of the workload's
-    #[arg(last = true, value_name = "ARGS")]
-    arguments: Option<Vec<String>>,
+    #[command(flatten)]
+    input: Input,
 }
 
 pub fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { build, max_cycles, watch, arguments } = arguments;
+    let Arguments { build, max_cycles, watch, input } = arguments;
     let (mut workload, machine) = (build.workloads.one()?, Machine::load(&build.machine)?);
     let (program, backend) = prepare(&workload, &machine, &build.options())?;
-    workload.arguments = arguments.unwrap_or(workload.arguments);
+    input.give_to(std::slice::from_mut(&mut workload))?;
     let streams = workload.stdin.take().map_or(Streams::Inherited, |input| Streams::Fed { input });
     let setup = Setup { streams, max_cycles, trace: watch.trace, engine: watch.engine, ..toolchain::setup(&workload) };
     let built = program.build(&backend)?;

@@ -5,9 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Once;
-use std::time::Duration;
 
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use itertools::Itertools;
 
 use crate::error::{Error, Result};
@@ -68,7 +66,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
     let plan = Plan::from_text(&text, &arguments.plan)?;
     let points = arguments.shard.map_or_else(|| plan.points(), |shard| shard.points(&plan));
     if arguments.dry_run {
-        eprintln!("points: {}", points.len());
+        note!("points: {}", points.len());
         return super::print(points.iter().map(|point| plan.command(point) + "\n").join(""));
     }
     let sweep = Sweep::open(plan, &folder)?;
@@ -103,17 +101,11 @@ fn cluster(arguments: &Arguments, plan: &Path, folder: &Path) -> Result<Cluster>
     Ok(Cluster { command, options: arguments.sbatch.clone(), max_tasks: arguments.max_tasks })
 }
 
-/// Runs `points`, with a bar that draws only on a terminal.
 fn fill(sweep: &Sweep, points: &[Point], cluster: Option<&Cluster>) -> Result<()> {
-    let bar = ProgressBar::new(points.len() as u64).with_finish(ProgressFinish::AndClear);
-    let style = ProgressStyle::with_template("{bar:32} {pos}/{len} points in {elapsed}, about {eta} left");
-    style.into_iter().for_each(|style| bar.set_style(style));
-    if !bar.is_hidden() {
-        bar.enable_steady_tick(Duration::from_millis(250));
-    }
+    let bar = super::progress::of_items(points.len() as u64, "points");
     let announced = Once::new();
     let waiting = |job: &str, tried: usize| {
-        announced.call_once(|| bar.suspend(|| eprintln!("waiting for Slurm job {job}; only `scancel {job}` stops it")));
+        announced.call_once(|| bar.suspend(|| note!("waiting for Slurm job {job}; only `scancel {job}` stops it")));
         bar.set_position(tried as u64);
     };
     match cluster {
@@ -126,17 +118,17 @@ fn fill(sweep: &Sweep, points: &[Point], cluster: Option<&Cluster>) -> Result<()
 fn explain_gaps(tables: &Tables, arguments: &Arguments) {
     let failed = tables.points.iter().filter(|row| !row["error"].is_null()).collect_vec();
     for row in failed.iter().unique_by(|row| cell_text(&row["error"])).take(MAX_ERRORS) {
-        eprintln!("error: {}\n  in: {}", cell_text(&row["error"]), cell_text(&row["command"]));
+        note!("error: {}\n  in: {}", cell_text(&row["error"]), cell_text(&row["command"]));
     }
     if !failed.is_empty() {
-        eprintln!("{} of {} points failed; points.csv has each one's error", failed.len(), tables.points.len());
+        note!("{} of {} points failed; points.csv has each one's error", failed.len(), tables.points.len());
     }
     let missing = tables.with_status("missing").count();
     if missing > 0 {
-        eprintln!("{missing} of {} points are missing; run the sweep again to fill them in", tables.points.len());
+        note!("{missing} of {} points are missing; run the sweep again to fill them in", tables.points.len());
     }
     if missing > 0 && arguments.slurm {
         let logs = arguments.output.join(Cluster::FOLDER);
-        eprintln!("  help: the tasks' logs are in {}; the nodes need the same version of clang", logs.display());
+        note!("  help: the tasks' logs are in {}; the nodes need the same version of clang", logs.display());
     }
 }

@@ -53,6 +53,39 @@ impl WorkloadArguments {
     }
 }
 
+/// What a program is given when it runs.
+#[derive(clap::Args)]
+pub struct Input {
+    /// A file for the program's standard input, in place of the workload's
+    #[arg(long, value_name = "FILE")]
+    stdin: Option<PathBuf>,
+    /// The program's arguments, in place of the workload's
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Option<Vec<String>>,
+}
+
+impl Input {
+    /// The output that a workload expects is that for its own input, so other input drops it.
+    pub fn give_to(&self, workloads: &mut [Workload]) -> Result<()> {
+        if self.stdin.is_none() && self.arguments.is_none() {
+            return Ok(());
+        }
+        let [workload] = workloads else {
+            return Err(Error::input(format!(
+                "`--stdin` and `--` are for one workload, and there are {}",
+                workloads.len()
+            ))
+            .remedy("state each one's `stdin` and `arguments` in a workload.toml"));
+        };
+        if let Some(file) = &self.stdin {
+            workload.stdin = Some(crate::text::read_bytes(file)?);
+        }
+        self.arguments.iter().for_each(|arguments| workload.arguments.clone_from(arguments));
+        workload.expected_output = None;
+        Ok(())
+    }
+}
+
 /// Spells each of cc's flags as `--cc=FLAG`, since clap can neither read them nor keep their order.
 pub fn with_cc_flags(program: &clap::Command, arguments: impl IntoIterator<Item = OsString>) -> Vec<OsString> {
     let (mut rest, mut spelled, mut command) = (arguments.into_iter(), Vec::new(), None);

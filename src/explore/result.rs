@@ -195,19 +195,15 @@ impl Exploration {
 
     /// Refuses, before any work is done, a folder that cannot be written or whose `machine.toml` is somebody's own.
     pub fn check_folder(folder: &Path) -> Result<()> {
-        let existing = folder.ancestors().find(|ancestor| ancestor.exists()).unwrap_or(Path::new("."));
-        let unusable =
-            |cause| Error::io(folder, cause).context("cannot write there").remedy("choose another folder with `-o`");
-        tempfile::tempfile_in(existing).map_err(unusable)?;
-        let machine = folder.join("machine.toml");
-        match crate::text::read(&machine) {
-            Ok(text) if !text.starts_with(MACHINE_HEADER) && !folder.join("result.json").exists() => {
-                Err(Error::input("`explore` did not write this file, and would replace it")
-                    .in_file(machine)
-                    .remedy("choose another folder with `-o`"))
-            }
-            _ => Ok(()),
-        }
+        let holds =
+            |name: &str, mark: &str| crate::text::read(&folder.join(name)).is_ok_and(|text| text.contains(mark));
+        let has_result = holds("result.json", "\"machine_file\"");
+        let ours = [
+            ("machine.toml", holds("machine.toml", MACHINE_HEADER)),
+            ("result.json", has_result),
+            ("report.html", has_result),
+        ];
+        crate::text::check_folder(folder, "explore", ours.iter().filter(|(_, is_ours)| !is_ours).map(|(name, _)| *name))
     }
 
     /// Writes `machine.toml` and `result.json`, and leaves the folder's other files alone.

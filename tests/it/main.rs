@@ -3,6 +3,7 @@
 mod aliasing;
 mod backend;
 mod command;
+mod command_line;
 mod conformance;
 mod enumerate;
 mod explore;

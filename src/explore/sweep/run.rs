@@ -3,7 +3,6 @@
 //! Each task holds the stages that it needs, so a stage is made by the first task to reach it and freed with the last.
 //! Tasks are driven from threads outside the pool: a pool thread that waited for a stage could be waiting for itself.
 
-use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -11,7 +10,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 
-use super::store::{Transfer, digests};
+use super::store::{Digests, Transfer, digests};
 use super::{Point, Sweep};
 use crate::codegen::Backend;
 use crate::error::{Error, Result};
@@ -44,7 +43,7 @@ pub(super) fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// A program, with the digests of the files that it read.
-type Baseline = (Arc<Program>, BTreeMap<String, Option<String>>);
+type Baseline = (Arc<Program>, Digests);
 
 struct Task {
     point: Point,
@@ -130,11 +129,7 @@ impl Sweep {
         })
     }
 
-    fn explored(
-        &self,
-        task: &Task,
-        pool: &rayon::ThreadPool,
-    ) -> Result<(Exploration, BTreeMap<String, Option<String>>)> {
+    fn explored(&self, task: &Task, pool: &rayon::ThreadPool) -> Result<(Exploration, Digests)> {
         let (plan, point) = (&self.plan, &task.point);
         let programs = plan.groups[point.group].programs.iter().map(|&program| self.baseline(task, program, pool));
         let programs: Vec<&Baseline> = programs.try_collect()?;

@@ -42,8 +42,11 @@ pub struct Transfer {
 struct Stamp {
     format: u32,
     /// The digest of each file that a program tried to read as it ran. No key can know of those beforehand.
-    files_read: BTreeMap<PathBuf, Option<String>>,
+    files_read: Digests,
 }
+
+/// The digest of each of some files, or none if it cannot be read.
+pub type Digests = BTreeMap<String, Option<String>>;
 
 fn digest(file: &Path) -> Option<String> {
     let opened = file.is_file().then(|| std::fs::File::open(file).ok())??;
@@ -51,7 +54,7 @@ fn digest(file: &Path) -> Option<String> {
 }
 
 /// The state of the files that a program has just read.
-pub fn digests(files: impl Iterator<Item = PathBuf>) -> BTreeMap<String, Option<String>> {
+pub fn digests(files: impl Iterator<Item = PathBuf>) -> Digests {
     files.map(|file| (file.to_string_lossy().into_owned(), digest(&file))).collect()
 }
 
@@ -61,14 +64,8 @@ impl Store {
     pub fn open(folder: &Path) -> Result<Self> {
         let points = folder.join("points");
         let is_ours = points.is_dir() || folder.join(Tables::FILE).exists();
-        if let Some(other) = ["points.csv", "report.html"].iter().find(|name| !is_ours && folder.join(name).exists()) {
-            let error = Error::input("`sweep` did not write this file, and would replace it");
-            return Err(error.in_file(folder.join(other)).remedy("choose another folder with `-o`"));
-        }
-        let made = std::fs::create_dir_all(&points).and_then(|()| tempfile::tempfile_in(&points));
-        made.map_err(|cause| {
-            Error::io(folder, cause).context("cannot write there").remedy("choose another folder with `-o`")
-        })?;
+        text::check_folder(folder, "sweep", ["points.csv", "report.html"].into_iter().filter(|_| !is_ours))?;
+        std::fs::create_dir_all(&points).map_err(|cause| Error::io(&points, cause))?;
         Ok(Self(points))
     }
 
@@ -88,7 +85,8 @@ impl Store {
     pub fn get<T: DeserializeOwned>(&self, key: Key) -> Option<T> {
         let bytes = text::read_bytes(&self.result(key)).ok()?;
         let Stamp { format, files_read } = serde_json::from_slice(&bytes).ok()?;
-        let is_fresh = format == Exploration::FORMAT && files_read.iter().all(|(file, was)| digest(file) == *was);
+        let is_fresh =
+            format == Exploration::FORMAT && files_read.iter().all(|(file, was)| digest(file.as_ref()) == *was);
         is_fresh.then(|| serde_json::from_slice(&bytes).ok())?
     }
 
@@ -99,7 +97,7 @@ impl Store {
     }
 
     /// `outcome` is an object, with the digests of the files that it depends on.
-    pub fn put(&self, key: Key, outcome: Result<(serde_json::Value, BTreeMap<String, Option<String>>)>) -> Result<()> {
+    pub fn put(&self, key: Key, outcome: Result<(serde_json::Value, Digests)>) -> Result<()> {
         let (path, mut record) = match outcome {
             Ok((mut record, files_read)) => {
                 record["files_read"] = json!(files_read);

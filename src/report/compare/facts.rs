@@ -1,124 +1,18 @@
-//! Two explorations, sweeps, runs or machines, side by side.
-
-use std::fmt;
-use std::path::Path;
+//! The figures that are compared, for each kind of result.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use serde_json::{Value as Json, json};
 
-use super::{Stored, page};
 use crate::error::{Error, Result};
 use crate::explore::Exploration;
 use crate::explore::sweep::{Row, Tables, cell_text};
 use crate::frontend::Workload;
 use crate::machine::{Cache, Machine, formula_text};
 
-/// A longer label is cut short in the terminal.
-const LABEL_WIDTH: usize = 72;
-
-enum Side {
-    Exploration(Box<Exploration>),
-    Sweep(Tables),
-    /// What `--stats` wrote.
-    Run(Json),
-    Machine(Box<Machine>),
-}
-
 /// Values by section and label.
-type Facts = IndexMap<(String, String), Json>;
-
-pub struct Comparison {
-    names: [String; 2],
-    /// Each line has its label, the two values and their ratio.
-    sections: IndexMap<String, Vec<[String; 4]>>,
-}
-
-impl Comparison {
-    /// With `workloads`, each path must give a machine, and the workloads are run on both.
-    pub fn of(paths: [&Path; 2], workloads: &[Workload]) -> Result<Self> {
-        let [a, b] = paths.map(Side::read);
-        let [a, b] = match (a?, b?) {
-            (Side::Exploration(a), Side::Exploration(b)) if workloads.is_empty() => [a, b].map(|it| exploration(&it)),
-            (Side::Sweep(a), Side::Sweep(b)) if workloads.is_empty() => sweeps([&a, &b]),
-            (Side::Run(a), Side::Run(b)) if workloads.is_empty() => [a, b].map(|stats| run(&stats)),
-            (a, b) => machines([a.machine(paths[0])?, b.machine(paths[1])?], workloads)?,
-        };
-        let mut sections: IndexMap<String, Vec<[String; 4]>> = IndexMap::new();
-        for key in a.keys().chain(b.keys()).unique() {
-            let [a, b] = [&a, &b].map(|facts| facts.get(key).unwrap_or(&Json::Null));
-            let ratio = a.as_f64().zip(b.as_f64()).filter(|(a, _)| *a != 0.0).map(|(a, b)| format!("{:.3}", b / a));
-            let line = [key.1.clone(), shown(a), shown(b), ratio.unwrap_or_default()];
-            sections.entry(key.0.clone()).or_default().push(line);
-        }
-        Ok(Self { names: paths.map(|path| path.display().to_string()), sections })
-    }
-
-    pub fn write(&self, path: &Path) -> Result<()> {
-        let context = json!({ "names": self.names, "sections": self.sections.iter().collect_vec() });
-        crate::text::write(path, page::render("comparison.html", &context)?)
-    }
-}
-
-impl fmt::Display for Comparison {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "A: {}\nB: {}", self.names[0], self.names[1])?;
-        for (title, lines) in &self.sections {
-            let heading = [title.as_str(), "A", "B", "B/A"].map(String::from);
-            let all = || [&heading].into_iter().chain(lines);
-            let width = |column: usize| all().map(|line| line[column].chars().count()).fold(12, usize::max);
-            let (labels, values) = (width(0).min(LABEL_WIDTH), width(1).max(width(2)));
-            writeln!(f)?;
-            for [label, a, b, ratio] in all() {
-                writeln!(
-                    f,
-                    "{}",
-                    format!("{label:labels$.labels$}  {a:>values$}  {b:>values$}  {ratio:>7}").trim_end()
-                )?;
-            }
-        }
-        Ok(())
-    }
-}
-
-fn shown(value: &Json) -> String {
-    match value.as_f64() {
-        Some(number) if value.is_f64() => format!("{number:.3}"),
-        Some(number) => page::grouped(number),
-        None if value.is_null() => "-".to_owned(),
-        None => cell_text(value),
-    }
-}
-
-impl Side {
-    fn read(path: &Path) -> Result<Self> {
-        let is_json = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"));
-        let is_bundled = Machine::bundled_text(&path.to_string_lossy()).is_some() && Stored::file(path).is_err();
-        if is_bundled || !path.is_dir() && !is_json {
-            return Ok(Self::Machine(Box::new(Machine::load(&path.to_string_lossy())?)));
-        }
-        let file = Stored::file(path)?;
-        match serde_json::from_str::<Json>(&crate::text::read(&file)?) {
-            Ok(stats) if stats.get("exit_code").is_some() => Ok(Self::Run(stats)),
-            _ => Ok(match Stored::read(&file)? {
-                Stored::Exploration(result) => Self::Exploration(result),
-                Stored::Sweep(tables) => Self::Sweep(tables),
-            }),
-        }
-    }
-
-    fn machine(self, path: &Path) -> Result<Machine> {
-        match self {
-            Self::Machine(machine) => Ok(*machine),
-            Self::Exploration(result) => Machine::from_text(&result.machine_file, path),
-            Self::Sweep(_) | Self::Run(_) => {
-                let error = Error::input("a sweep or a run compares only with another, and without `--on`");
-                Err(error.in_file(path).remedy("give two of the same kind"))
-            }
-        }
-    }
-}
+pub type Facts = IndexMap<(String, String), Json>;
 
 /// Adds each field of `object` to a section.
 fn add(facts: &mut Facts, section: &str, object: Json) {
@@ -126,7 +20,7 @@ fn add(facts: &mut Facts, section: &str, object: Json) {
     facts.extend(fields.map(|(label, value)| ((section.to_owned(), label.replace('_', " ")), value.clone())));
 }
 
-fn exploration(result: &Exploration) -> Facts {
+pub fn exploration(result: &Exploration) -> Facts {
     let mut facts = Facts::new();
     let summary = json!({
         "machine": result.machine, "ports": result.space.ports.to_string(), "memory": result.space.memory,
@@ -148,7 +42,7 @@ fn exploration(result: &Exploration) -> Facts {
 }
 
 /// Points are matched by the settings that vary within either sweep.
-fn sweeps(both: [&Tables; 2]) -> [Facts; 2] {
+pub fn sweeps(both: [&Tables; 2]) -> [Facts; 2] {
     let varies = |axis: &&String| both.iter().any(|tables| !tables.points.iter().map(|row| row.get(*axis)).all_equal());
     let axes = both.iter().flat_map(|tables| &tables.axes).unique();
     let axes = axes.filter(|axis| *axis == "workload" || varies(axis)).collect_vec();
@@ -165,7 +59,7 @@ fn sweeps(both: [&Tables; 2]) -> [Facts; 2] {
     })
 }
 
-fn run(stats: &Json) -> Facts {
+pub fn run(stats: &Json) -> Facts {
     let mut facts = Facts::new();
     let fields = || stats.as_object().into_iter().flatten();
     let plain = |object: &Json| -> Json {
@@ -180,7 +74,7 @@ fn run(stats: &Json) -> Facts {
     facts
 }
 
-fn machines(both: [Machine; 2], workloads: &[Workload]) -> Result<[Facts; 2]> {
+pub fn machines(both: [Machine; 2], workloads: &[Workload]) -> Result<[Facts; 2]> {
     let mut facts = both.each_ref().map(machine);
     let measure = |workload: &Workload| {
         let run = |machine| crate::toolchain::run(workload, machine, &Default::default());
