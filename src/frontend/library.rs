@@ -1,4 +1,5 @@
-//! The C runtime that opsmith carries. A unit of it is compiled, like user code, when a program first needs it.
+//! The C runtime that opsmith carries. The build script compiles it with the clang that it finds. Under any other
+//! clang, a unit is compiled like user code when a program first needs it.
 
 use std::path::Path;
 use std::sync::OnceLock;
@@ -8,12 +9,14 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::clang::Clang;
+use super::clang::{Clang, invocation};
 use super::llvm::{Linkage, Unit};
 use super::{Source, cache};
 use crate::error::Result;
 
 static FILES: Dir = include_dir!("$CARGO_MANIFEST_DIR/src/frontend/runtime");
+/// The IR of each unit under the path of its source, and in `version` the clang that made it.
+static PREBUILT: Dir = include_dir!("$OUT_DIR/runtime");
 
 /// A line for each unit: its path, then the names that it defines. A name that is missing here is still found, by
 /// compiling every unit.
@@ -28,7 +31,8 @@ pub struct Library {
 impl Library {
     pub fn new() -> Result<Self> {
         let files = cache::embedded_files(&FILES);
-        let directory = cache::unpack("runtime", &files)?;
+        // With an empty cache both take a while. The answer about clang is remembered.
+        let directory = rayon::join(|| cache::unpack("runtime", &files), super::clang_version).0?;
         let paths: Vec<&Path> =
             files.iter().map(|file| file.path()).filter(|path| path.extension() == Some("c".as_ref())).collect();
         let mut exports = FxHashMap::default();
@@ -40,7 +44,7 @@ impl Library {
         let source = |path: &Path| Source {
             path: path.into(),
             directory: directory.clone(),
-            flags: vec!["-ffreestanding".into()],
+            flags: invocation::RUNTIME.map(String::from).into(),
         };
         let units = paths.into_iter().map(|path| (source(path), OnceLock::new())).collect();
         Ok(Self { clang: Clang::new(directory.join("include"))?, units, exports })
@@ -58,10 +62,17 @@ impl Library {
     fn compile(&self, indices: impl Iterator<Item = usize>) -> Result<()> {
         let missing: Vec<usize> = indices.filter(|&index| self.units[index].1.get().is_none()).unique().collect();
         missing.into_par_iter().try_for_each(|index| {
-            let unit = self.clang.unit(&self.units[index].0)?;
+            let source = &self.units[index].0;
+            let unit =
+                self.prebuilt(source).map_or_else(|| self.clang.unit(source), |text| source.unit(text.into()))?;
             self.units[index].1.get_or_init(|| unit);
             Ok(())
         })
+    }
+
+    fn prebuilt(&self, source: &Source) -> Option<&'static str> {
+        let text = |path: &Path| PREBUILT.get_file(path)?.contents_utf8();
+        text(&source.path).filter(|_| text("version".as_ref()) == Some(self.clang.version()))
     }
 
     /// The unit that defines `name`, and its index.
@@ -82,6 +93,14 @@ impl Library {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_prebuilt_unit_is_what_a_run_would_compile() {
+        let library = Library::new().unwrap();
+        let (source, _) = &library.units[library.exports["printf"]];
+        let compiled = library.clang.compile(source, &["-S"]).unwrap();
+        assert!(library.prebuilt(source).is_none_or(|text| text.as_bytes() == compiled));
+    }
 
     /// With `UPDATE_EXPORTS` set, this writes the list.
     #[test]

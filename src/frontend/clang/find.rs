@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::OnceLock;
 
+use super::invocation::{OLDEST_VERSION, names};
 use crate::error::{Error, Result};
 use crate::frontend::cache;
 
-const OLDEST_VERSION: u32 = 14;
-/// Versioned names are tried from this one down.
-const NEWEST_VERSION: u32 = 22;
 const HOW_TO_INSTALL: &str = "install clang 14 or newer (`sudo apt install clang`, `sudo dnf install clang` or \
                               `brew install llvm`), or set OPSMITH_CLANG to its path";
 
@@ -32,9 +30,8 @@ fn search() -> Result<Installation> {
         let missing = |_| Error::input(format!("OPSMITH_CLANG is `{}`, which is no program", named.display()));
         return which::which(&named).map_err(missing).and_then(examine).map_err(|error| error.remedy(HOW_TO_INSTALL));
     }
-    let versioned = (OLDEST_VERSION..=NEWEST_VERSION).rev().map(|version| format!("clang-{version}"));
     let mut error = Error::input("there is no clang on the PATH");
-    for program in ["clang".to_owned()].into_iter().chain(versioned).filter_map(|name| which::which(name).ok()) {
+    for program in names().filter_map(|name| which::which(name).ok()) {
         match examine(program) {
             Ok(installation) => return Ok(installation),
             Err(unfit) => error = unfit,

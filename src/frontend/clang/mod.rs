@@ -2,43 +2,19 @@
 
 mod find;
 mod inputs;
+pub mod invocation;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::time::SystemTime;
 
 use rayon::prelude::*;
 
 use self::find::Installation;
+use self::invocation::{DEFAULTS, TARGET};
 use super::llvm::Unit;
 use super::{Source, cache};
 use crate::error::{Error, Result};
-
-/// Comes before the user's flags. What only newer clangs refuse in old C stays a warning, and the clock stands still,
-/// so that the same sources give the same program.
-const DEFAULTS: [&str; 14] = [
-    "-Wno-unknown-warning-option",
-    "-Wno-unused-command-line-argument",
-    "-Wno-error=implicit-function-declaration",
-    "-Wno-error=implicit-int",
-    "-Wno-error=int-conversion",
-    "-Wno-error=incompatible-function-pointer-types",
-    "-Wno-error=incompatible-pointer-types",
-    "-Wno-error=return-type",
-    "-Wno-error=return-mismatch",
-    "-Wno-builtin-macro-redefined",
-    "-D__OPSMITH__=1",
-    "-D__DATE__=\"Jan  1 1970\"",
-    "-D__TIME__=\"00:00:00\"",
-    "-D__TIMESTAMP__=\"Thu Jan  1 00:00:00 1970\"",
-];
-
-/// Comes after them. Unrolling and the use of types are left to opsmith, as their worth depends on the machine.
-/// The A extension keeps atomics from becoming calls.
-const TARGET: &str = "--target=riscv32-unknown-elf -march=rv32ima -mabi=ilp32 -O2 -fno-vectorize -fno-slp-vectorize \
-                      -fno-unroll-loops -mllvm -enable-tbaa=false -gline-tables-only -gno-column-info \
-                      -fdebug-compilation-dir=. -nostdlibinc -emit-llvm -o -";
 
 const UNOPTIMISED: [&str; 2] = ["-Xclang", "-disable-llvm-passes"];
 
@@ -61,11 +37,16 @@ impl Clang {
         Ok(Self { installation: find::installation()?, headers })
     }
 
+    /// The first line of its `--version`.
+    pub fn version(&self) -> &str {
+        &self.installation.version
+    }
+
     /// The optimised IR of one source file. A file of IR is taken as it is.
     pub fn unit(&self, source: &Source) -> Result<Unit> {
         let text =
             if source.is_ir() { crate::text::read(&source.file())? } else { as_text(self.compile(source, &["-S"])?) };
-        Unit::new(text, cache::shown(&source.file()), cache::shown(&source.directory))
+        source.unit(text)
     }
 
     /// The optimised IR of all `sources` as one unit, in which only the names that are `visible` stay global.
@@ -113,7 +94,7 @@ impl Clang {
         Ok(as_text(output))
     }
 
-    fn compile(&self, source: &Source, mode: &[&str]) -> Result<Vec<u8>> {
+    pub(super) fn compile(&self, source: &Source, mode: &[&str]) -> Result<Vec<u8>> {
         let directory = absolute(&source.directory)?;
         let flags = DEFAULTS.into_iter().chain(source.flags.iter().map(String::as_str)).chain(TARGET.split(' '));
         let mut arguments: Vec<OsString> = flags.chain(mode.iter().copied()).map(OsString::from).collect();
@@ -147,14 +128,18 @@ impl Clang {
 
     /// What clang writes, or what it says if it fails.
     fn run(&self, directory: &Path, arguments: &[OsString]) -> Result<Result<Vec<u8>, String>> {
-        let mut command = Command::new(&self.installation.program);
-        command.args(arguments).arg("-fno-crash-diagnostics").current_dir(directory).stdin(Stdio::null());
-        for variable in ["CPATH", "C_INCLUDE_PATH", "CCC_OVERRIDE_OPTIONS", "SOURCE_DATE_EPOCH"] {
-            command.env_remove(variable);
-        }
+        let mut command = invocation::command(&self.installation.program, directory);
+        command.args(arguments).arg("-fno-crash-diagnostics");
         let output = command.output().map_err(|cause| Error::io(&self.installation.program, cause))?;
         let said = || format!("{}({})", String::from_utf8_lossy(&output.stderr), output.status);
         Ok(if output.status.success() { Ok(output.stdout) } else { Err(said()) })
+    }
+}
+
+impl Source {
+    /// The unit whose IR is `text`.
+    pub(super) fn unit(&self, text: String) -> Result<Unit> {
+        Unit::new(text, cache::shown(&self.file()), cache::shown(&self.directory))
     }
 }
 
