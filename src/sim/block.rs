@@ -136,7 +136,7 @@ impl Block {
     /// The block at `start`, which ends at a jump, after `max_bundles`, or before the address `stop`.
     pub fn decode(start: u32, image: &Image, machine: &Machine, max_bundles: usize, stop: Option<u32>) -> Self {
         let block = Self { start, end: start, bundles: Vec::new(), steps: Vec::new(), exit: Exit::Next, penalty: 0 };
-        let mut lowering = Lowering { machine, nowhere: memory::nowhere(image), block, written: Vec::new() };
+        let mut lowering = Lowering { machine, nowhere: memory::stack_limit(image), block, written: Vec::new() };
         loop {
             let address = lowering.block.end;
             let bundle = machine.decode_bundle(image.code_at(address), address).ok_or(Fault::Illegal);

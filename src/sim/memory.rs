@@ -12,15 +12,15 @@ pub(super) const STACK_BYTES: u32 = 8 << 20;
 const MAX_HEAP_BYTES: u32 = 1 << 30;
 const PAGE: u32 = 0x1000;
 
-/// Where a predicated access goes that is not to happen: the far end of the stack. The caches ignore it.
-pub(super) fn nowhere(image: &Image) -> u32 {
+/// The lowest address of the stack, or 0 if there is none. A predicated access that is not to happen goes there, and the
+/// caches ignore it.
+pub(super) fn stack_limit(image: &Image) -> u32 {
     let end = image.segments.iter().map(|segment| segment.address + segment.size).max().unwrap_or(0);
     end.checked_next_multiple_of(PAGE).unwrap_or(0)
 }
 
 /// The addresses that one kind of access may start at.
 #[derive(Clone, Copy)]
-
 pub(super) struct Window {
     pub start: u32,
     pub length: u32,
@@ -45,12 +45,11 @@ pub(super) struct Memory {
 
 impl Memory {
     pub fn load(image: &Image) -> Result<Self> {
-        let start = image.segments[0].address;
-        let end = image.segments.iter().map(|segment| segment.address + segment.size).max().unwrap_or(start);
-        let stack_top = end.checked_next_multiple_of(PAGE).and_then(|end| end.checked_add(STACK_BYTES + PAGE));
-        let stack_top =
-            stack_top.ok_or_else(|| Error::unsupported("the program leaves no room for a stack after it"))? - PAGE;
-        let stack_limit = stack_top - STACK_BYTES;
+        let (start, stack_limit) = (image.segments[0].address, stack_limit(image));
+        if stack_limit == 0 || stack_limit > u32::MAX - STACK_BYTES - PAGE {
+            return Err(Error::unsupported("the program leaves no room for a stack after it"));
+        }
+        let stack_top = stack_limit + STACK_BYTES;
         // Pages cost nothing until they are touched, but a host may limit the address space too.
         let reserve = |heap: u32| {
             MmapOptions::new().len((stack_top - start) as usize + (heap + PAGE) as usize).no_reserve_swap().map_anon()
@@ -70,6 +69,11 @@ impl Memory {
     /// Where the first readable byte lies on the host.
     pub fn base(&mut self) -> *mut u8 {
         self.map.as_mut_ptr()
+    }
+
+    /// Every address that a window can come to hold.
+    pub fn addresses(&self) -> std::ops::Range<u32> {
+        self.readable.start..self.readable.start.saturating_add(self.map.len() as u32)
     }
 
     pub fn stack_top(&self) -> u32 {

@@ -10,6 +10,7 @@ mod caches;
 mod fault;
 mod files;
 mod interpreter;
+mod lines;
 mod memory;
 mod nodes;
 mod outcome;

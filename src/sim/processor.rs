@@ -60,8 +60,8 @@ impl<'a> Processor<'a> {
             machine,
             setup,
             slots,
+            caches: Caches::new(machine.memory, &memory, image)?,
             memory,
-            caches: Caches::new(machine.memory, super::memory::nowhere(image)),
             nodes: Nodes::new(image, machine, max_bundles, region.as_ref().map(|region| region.entry)),
             now: 0,
             translator: Translator::new(setup.engine).filter(|_| !setup.trace),
@@ -196,9 +196,9 @@ impl<'a> Processor<'a> {
         let mut fetched = 0;
         let routine = node.routine.clone();
         let ran = routine.run(slots, memory, |step, address, writes| {
-            if let Some(caches) = caches.as_mut().filter(|caches| {
-                caches.sees_every_access() || caches.data.as_ref().is_some_and(|data| !data.is_newest(address, writes))
-            }) {
+            if let Some(caches) = caches.as_mut()
+                && !caches.hits(node.block.steps[step].route, address, writes)
+            {
                 let bundle = node.block.steps[step].bundle as usize;
                 fetch_through(caches, node, &mut fetched, bundle + 1, now);
                 node.access(caches, step, address, now);
@@ -222,7 +222,7 @@ impl<'a> Processor<'a> {
     fn system_call(&mut self, id: NodeId) -> Result<Flow> {
         let pc = self.nodes.all[id].block.last_address();
         // Nothing shows outside the program before this, so this is soon enough.
-        if let Some((address, reader)) = self.caches.as_ref().and_then(|caches| caches.routes.stale) {
+        if let Some((address, reader)) = self.caches.as_ref().and_then(|caches| caches.routes.as_ref()?.stale) {
             return Err(self.fault(Fault::Stale(address), reader));
         }
         if self.system.calls > (self.setup.max_cycles / CYCLES_PER_SYSTEM_CALL).max(1 << 20) {
@@ -270,7 +270,7 @@ impl<'a> Processor<'a> {
         self.profile.add(&self.nodes);
         self.profile.sum_functions(self.image);
         let [output, errors] = self.system.files.captured.unwrap_or_default();
-        let (caches, refused_paths) = (self.caches.map(|caches| caches.counts), self.system.files.refused);
+        let (caches, refused_paths) = (self.caches.map(|caches| caches.counts()), self.system.files.refused);
         let paths_read = self.system.files.paths_read.into_iter().collect();
         let mut outcome =
             Outcome { exit_code, output, errors, caches, refused_paths, paths_read, ..Outcome::default() };

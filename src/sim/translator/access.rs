@@ -1,4 +1,4 @@
-//! Loads, stores and stack moves in translated code, with their checks and the caches.
+//! Loads, stores and stack moves in translated code, with their checks.
 //!
 //! Accesses at fixed offsets from one register share one check at the start of their node. If that fails, nothing
 //! has run yet, and the interpreter finds out which of them faults. Any other access is checked where it stands.
@@ -11,10 +11,10 @@ use indexmap::IndexMap;
 
 use super::Stop;
 use super::emitter::{Emitter, FLAGS};
-use super::host::{MAILBOX, Mailbox, Site};
+use super::hits::Uses;
+use super::host::{MAILBOX, Mailbox};
 use crate::ir::{Op, Width};
 use crate::sim::block::{Action, Block, Value};
-use crate::sim::caches::{DIRTY, Tags};
 use crate::sim::fault::Fault;
 use crate::sim::memory::Window;
 use crate::sim::nodes::NodeId;
@@ -24,12 +24,10 @@ const MAX_SHARED_OFFSET: u32 = 1 << 16;
 
 /// The accesses of one node, as they are emitted.
 pub(super) struct Accesses {
-    node: NodeId,
+    pub uses: Uses,
     /// For a register and whether it is written through: a checked offset into the window, and its distance from the
     /// register's value.
     checked: IndexMap<(Value, bool), (ir::Value, i32)>,
-    /// How many of the node's fetches have been made.
-    fetched: usize,
 }
 
 /// `base + offset` as a small distance from a register's entry value, if it is one.
@@ -58,7 +56,7 @@ impl Emitter<'_, '_> {
         if writes { self.memory.writable } else { self.memory.readable }
     }
 
-    fn plus(&mut self, value: ir::Value, constant: u32) -> ir::Value {
+    pub(super) fn plus(&mut self, value: ir::Value, constant: u32) -> ir::Value {
         if constant == 0 { value } else { self.builder.ins().iadd_imm_u(value, i64::from(constant)) }
     }
 
@@ -95,18 +93,18 @@ impl Emitter<'_, '_> {
             self.check(last, writes, exit);
             checked.insert((register, writes), (first, low));
         }
-        Accesses { node, checked, fetched: 0 }
+        Accesses { uses: Uses::new(node), checked }
     }
 
     /// Emits the load, store or stack move of this index, and gives a load's value.
     pub(super) fn access(&mut self, accesses: &mut Accesses, step: usize) -> Option<ir::Value> {
-        let action = self.nodes.all[accesses.node].block.steps[step].action;
+        let action = self.nodes.all[accesses.uses.node].block.steps[step].action;
         if let Action::MoveStack { old, new } = action {
-            self.move_stack(accesses.node, step, old, new);
+            self.move_stack(accesses.uses.node, step, old, new);
         }
         let (base, offset, writes) = address_of(action)?;
         let (pointer, displacement) = self.host_address(accesses, step, base, offset, writes);
-        self.use_data_cache(accesses, step, base, offset, writes);
+        self.use_data_cache(&mut accesses.uses, step, base, offset, writes);
         match action {
             Action::Load { width, signed, .. } => {
                 let ins = self.builder.ins();
@@ -140,7 +138,7 @@ impl Emitter<'_, '_> {
         offset: u32,
         writes: bool,
     ) -> (ir::Value, i32) {
-        let (node, window) = (accesses.node, self.window(writes));
+        let (node, window) = (accesses.uses.node, self.window(writes));
         let skipped = (window.start - self.memory.readable.start) as i32;
         if let Value::Const(base) = base
             && let Ok(inside) = i32::try_from(base.wrapping_add(offset).wrapping_sub(self.memory.readable.start))
@@ -176,70 +174,6 @@ impl Emitter<'_, '_> {
         let exit =
             self.exit_block(Stop::Fault { node, step, fault: |_| Fault::StackOverflow, window: 0 }, None, self.fuel);
         self.builder.ins().brif(was_inside, exit, &[], onward, &[]);
-        self.builder.switch_to_block(onward);
-    }
-
-    /// Makes the node's fetches for the bundles before `end`.
-    pub(super) fn fetch_through(&mut self, accesses: &mut Accesses, end: usize) {
-        let Some(tags) = self.caches.and_then(|(caches, ..)| caches.instructions.as_ref()) else { return };
-        for &(bundle, line) in self.nodes.all[accesses.node].fetches[accesses.fetched..]
-            .iter()
-            .take_while(|fetch| (fetch.0 as usize) < end)
-        {
-            let set = self.tags_address(tags, tags.set_start(line));
-            let newest = self.builder.ins().load(types::I32, FLAGS, set, 0);
-            let other = self.builder.ins().icmp_imm_u(IntCC::NotEqual, newest, i64::from(line));
-            self.use_line_if(other, Site { node: accesses.node, bundle: bundle as usize, step: None }, |emitter| {
-                emitter.word(line)
-            });
-            accesses.fetched += 1;
-        }
-    }
-
-    fn use_data_cache(&mut self, accesses: &mut Accesses, step: usize, base: Value, offset: u32, writes: bool) {
-        let Some((caches, ..)) = self.caches.filter(|(caches, ..)| caches.data.is_some() || caches.sees_every_access())
-        else {
-            return;
-        };
-        let bundle = self.nodes.all[accesses.node].block.steps[step].bundle as usize;
-        self.fetch_through(accesses, bundle + 1);
-        let base = self.value(base);
-        let address = self.plus(base, offset);
-        let site = Site { node: accesses.node, bundle, step: Some(step) };
-        let Some(tags) = caches.data.as_ref().filter(|_| !caches.sees_every_access()) else {
-            let always = self.word(1);
-            return self.use_line_if(always, site, |_| address);
-        };
-        let set = self.builder.ins().ushr_imm_u(address, i64::from(tags.cache.line_bytes.ilog2()));
-        let set = self.builder.ins().band_imm_u(set, i64::from(tags.set_mask));
-        let set = match 4 * tags.cache.ways {
-            bytes if bytes.is_power_of_two() => self.builder.ins().ishl_imm_u(set, i64::from(bytes.ilog2())),
-            bytes => self.builder.ins().imul_imm_u(set, i64::from(bytes)),
-        };
-        let (set, first) = (self.builder.ins().uextend(types::I64, set), self.tags_address(tags, 0));
-        let set = self.builder.ins().iadd(first, set);
-        let newest = self.builder.ins().load(types::I32, FLAGS, set, 0);
-        let newest = if writes { newest } else { self.builder.ins().bor_imm_u(newest, i64::from(DIRTY)) };
-        let line = self.builder.ins().band_imm_u(address, i64::from(tags.line(u32::MAX)));
-        let wanted = self.builder.ins().bor_imm_u(line, i64::from(DIRTY));
-        let other = self.builder.ins().icmp(IntCC::NotEqual, newest, wanted);
-        self.use_line_if(other, site, |_| address);
-    }
-
-    fn tags_address(&mut self, tags: &Tags, index: usize) -> ir::Value {
-        self.builder.ins().iconst(types::I64, (tags.tags.as_ptr().expose_provenance() + 4 * index) as i64)
-    }
-
-    fn use_line_if(&mut self, condition: ir::Value, site: Site, address: impl FnOnce(&mut Self) -> ir::Value) {
-        let Some((_, trampoline, signature)) = self.caches else { return };
-        let (call, onward) = (self.cold_block(), self.builder.create_block());
-        self.builder.ins().brif(condition, call, &[], onward, &[]);
-        self.builder.switch_to_block(call);
-        let arguments = [self.slots, self.word(self.sites.len() as u32), address(self), self.fuel];
-        self.sites.push(site);
-        let callee = self.builder.ins().iconst(types::I64, trampoline as i64);
-        self.builder.ins().call_indirect(signature, callee, &arguments);
-        self.builder.ins().jump(onward, &[]);
         self.builder.switch_to_block(onward);
     }
 }

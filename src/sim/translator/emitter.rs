@@ -33,7 +33,7 @@ pub(super) struct Emitter<'a, 'f> {
     pub builder: &'a mut FunctionBuilder<'f>,
     pub nodes: &'a Nodes<'a>,
     pub memory: &'a Memory,
-    /// With the address and the signature of the code to call when a line is not the newest.
+    /// With the address and the signature of the code to call for a use that may miss.
     pub caches: Option<(&'a Caches, usize, SigRef)>,
     plan: &'a Plan,
     pub slots: ir::Value,
@@ -168,7 +168,7 @@ impl<'a, 'f> Emitter<'a, 'f> {
             }
             self.results.push(result);
         }
-        self.fetch_through(&mut accesses, block.bundles.len());
+        self.finish_uses(&mut accesses.uses);
         self.exit(id, block);
     }
 

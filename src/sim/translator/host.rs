@@ -42,6 +42,8 @@ pub(super) struct Site {
     pub bundle: usize,
     /// The step that makes the access, or nothing for a fetch.
     pub step: Option<usize>,
+    /// How many stamps its node takes before it.
+    pub turn: u32,
 }
 
 struct Misses<'a> {
@@ -52,15 +54,17 @@ struct Misses<'a> {
     empty_at: u64,
 }
 
-/// Called for a line that is not the newest of its set, with the fuel that was left when the node started.
+/// Called for a use that is not made in line, with the fuel that was left when the node started.
 extern "C" fn use_line(misses: &mut Misses, site: u32, address: u32, fuel: i64) {
-    let Site { node, bundle, step } = misses.sites[site as usize];
+    let Site { node, bundle, step, turn } = misses.sites[site as usize];
     let (node, before) = (&mut misses.nodes[node], misses.empty_at.wrapping_sub(fuel as u64));
-    let mut start = before;
+    let (mut start, stamp) = (before, misses.caches.running.stamp);
+    misses.caches.running.stamp += u64::from(turn);
     match step {
         Some(step) => node.access(misses.caches, step, address, &mut start),
         None => node.fetch(misses.caches, bundle, address, &mut start),
     }
+    misses.caches.running.stamp = stamp;
     misses.empty_at += start - before;
 }
 
@@ -102,8 +106,9 @@ impl Processor<'_> {
         };
         let (slots, counts) = (slots.as_mut_ptr(), nodes.counts.values_mut().into_slice().as_mut_ptr());
         // SAFETY: the mailbox lies within the slots. The code lives as long as its `Host`, which outlives it in the
-        // `Translator`. It touches the slots, the counts of nodes that existed when it was compiled, the caches' tags,
-        // constant tables, and the program's memory at offsets that it has checked against the windows.
+        // `Translator`. It touches the slots, the counts of nodes that existed when it was compiled, constant
+        // tables, the program's memory at offsets that it has checked against the windows, and the caches' running words
+        // and their words for lines of that memory.
         unsafe {
             let place = slots.byte_add(MAILBOX).cast::<Mailbox>();
             place.write(mailbox);

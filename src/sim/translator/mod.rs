@@ -7,6 +7,7 @@
 mod access;
 mod arithmetic;
 mod emitter;
+mod hits;
 mod host;
 mod plan;
 
