@@ -55,6 +55,12 @@ impl Lists {
         self.bounds.push(self.items.len() as u32);
     }
 
+    pub fn append(&mut self, later: &Self) {
+        let offset = self.items.len() as u32;
+        self.bounds.extend(later.bounds[1..].iter().map(|bound| offset + bound));
+        self.items.extend_from_slice(&later.items);
+    }
+
     pub fn len(&self) -> usize {
         self.bounds.len() - 1
     }
@@ -104,8 +110,10 @@ impl BitRows {
         let edges =
             || nodes.iter().enumerate().flat_map(|(to, node)| node.predecessors().map(move |from| (from as usize, to)));
         let mut below = self.clone();
-        edges().for_each(|(from, to)| self.merge_row(to, from));
-        edges().rev().for_each(|(from, to)| below.merge_row(from, to));
+        rayon::join(
+            || edges().for_each(|(from, to)| self.merge_row(to, from)),
+            || edges().rev().for_each(|(from, to)| below.merge_row(from, to)),
+        );
         self.words.iter_mut().zip(below.words).for_each(|(word, more)| *word |= more);
         self
     }

@@ -5,10 +5,10 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use rayon::prelude::*;
-
-use super::connected::{Grower, Piece, Terrain};
+use super::connected::{Grower, Path, Piece, Terrain};
+use super::sharing::{Tasks, share_out};
 use super::{Bounds, Disconnected, Ports, Subgraph, Visitor};
 use crate::error::{Error, Result};
 use crate::ise::dfg::{BitRows, Dfg, Lists, Role, Vertex};
@@ -62,16 +62,16 @@ impl Parts {
             return Ok(parts);
         }
         for (needs, pieces) in small_pieces(dfg, terrain, bounds)? {
-            let count = pieces.len() / 2;
+            let count = pieces.len() / 3;
             for first in (0..count).step_by(64) {
                 let used = (count - first).min(64);
                 parts.words.push(Word { index: parts.needs.len(), bits: u64::MAX >> (64 - used) });
                 parts.needs.push(needs);
                 for piece in first..first + 64 {
-                    let list = |side: usize| if piece < count { pieces.get(2 * piece + side) } else { &[] };
+                    let list = |side: usize| if piece < count { pieces.get(3 * piece + side) } else { &[] };
                     parts.members.push(list(0).iter().copied());
                     parts.inputs.push(list(1).iter().copied());
-                    parts.ends.push(ends(dfg, list(0)));
+                    parts.ends.push(list(2).iter().copied());
                 }
             }
         }
@@ -80,8 +80,8 @@ impl Parts {
             (0..lists.len()).for_each(|part| lists.get(part).iter().for_each(|&vertex| rows.set(vertex, part)));
             rows
         };
-        parts.related = table(&parts.ends).spread(dfg.nodes());
-        parts.readers = table(&parts.inputs);
+        (parts.related, parts.readers) =
+            rayon::join(|| table(&parts.ends).spread(dfg.nodes()), || table(&parts.inputs));
         Ok(parts)
     }
 
@@ -108,36 +108,59 @@ impl Parts {
     }
 }
 
-/// The members and then the inputs of each connected subgraph with at most half of the outputs.
+/// The members, the inputs and the ends of each connected subgraph with at most half of the outputs.
 fn small_pieces(dfg: &Dfg, terrain: &Terrain, bounds: &Bounds) -> Result<BTreeMap<Needs, Lists>> {
-    let small = Bounds { ports: Ports { outputs: bounds.ports.outputs / 2, ..bounds.ports }, ..*bounds };
-    let bytes = std::sync::atomic::AtomicUsize::new(0);
-    let pieces_from = |grower: &mut Grower, &root: &Vertex| {
-        let (mut needs, mut lists, mut fits) = (Vec::new(), Lists::default(), true);
-        grower.grow_while(root, &mut |Piece { members, inputs, outputs, accesses }| {
-            needs.push(Needs { outputs, inputs: inputs.len(), accesses });
-            lists.push(members.iter().copied());
-            lists.push(inputs.iter().copied());
-            let more = 64 + 12 * (members.len() + inputs.len()) + dfg.nodes().len() / 4;
-            fits = bytes.fetch_add(more, std::sync::atomic::Ordering::Relaxed) < MAX_BYTES;
-            fits
-        });
-        fits.then_some((needs, lists))
-    };
-    let found: Option<Vec<_>> =
-        terrain.roots().par_iter().map_init(|| Grower::new(dfg, terrain, &small), pieces_from).collect();
+    let bounds = Bounds { ports: Ports { outputs: bounds.ports.outputs / 2, ..bounds.ports }, ..*bounds };
+    let search = SmallPieces { dfg, terrain, bounds, bytes: AtomicUsize::new(0) };
+    let found = share_out(&search);
     let too_many = || {
         Error::unsupported(format!("the connected subgraphs to combine need more than {} MiB", MAX_BYTES >> 20))
             .remedy("use fewer ports, or ask for connected subgraphs only")
     };
-    let mut groups: BTreeMap<Needs, Lists> = BTreeMap::new();
-    for (needs, lists) in found.ok_or_else(too_many)? {
-        for (piece, needs) in needs.into_iter().enumerate() {
-            let group = groups.entry(needs).or_default();
-            (0..2).for_each(|side| group.push(lists.get(2 * piece + side).iter().copied()));
-        }
+    (search.bytes.into_inner() < MAX_BYTES).then_some(found).ok_or_else(too_many)
+}
+
+struct SmallPieces<'a> {
+    dfg: &'a Dfg,
+    terrain: &'a Terrain,
+    bounds: Bounds,
+    /// What storing those found so far will take.
+    bytes: AtomicUsize,
+}
+
+impl<'a> Tasks for SmallPieces<'a> {
+    type Worker = Grower<'a>;
+    type Found = BTreeMap<Needs, Lists>;
+
+    fn count(&self) -> usize {
+        self.terrain.roots.len()
     }
-    Ok(groups)
+
+    fn worker(&self) -> Grower<'a> {
+        Grower::new(self.dfg, self.terrain, &self.bounds)
+    }
+
+    fn nothing(&self) -> Self::Found {
+        BTreeMap::new()
+    }
+
+    fn merge(found: &mut Self::Found, later: Self::Found) {
+        later.into_iter().for_each(|(needs, lists)| found.entry(needs).or_default().append(&lists));
+    }
+
+    fn run(&self, grower: &mut Grower<'a>, task: usize, path: &[bool], found: &mut Self::Found) -> Vec<Path> {
+        let (before, mut bytes) = (self.bytes.load(Ordering::Relaxed), 0);
+        grower.grow_while(self.terrain.roots[task], path, &mut |Piece { members, inputs, outputs, accesses }| {
+            let lists = found.entry(Needs { outputs, inputs: inputs.len(), accesses }).or_default();
+            lists.push(members.iter().copied());
+            lists.push(inputs.iter().copied());
+            lists.push(ends(self.dfg, members));
+            bytes += 64 + 12 * (members.len() + inputs.len()) + self.dfg.nodes().len() / 4;
+            before + bytes < MAX_BYTES
+        });
+        self.bytes.fetch_add(bytes, Ordering::Relaxed);
+        std::mem::take(&mut grower.left)
+    }
 }
 
 /// Adds stored parts to a first one, each from an earlier column than the last.

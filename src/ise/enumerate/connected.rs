@@ -25,8 +25,17 @@ const SETTLED: u16 = 1 << 9;
 /// The sizes that a search under a budget tries in turn.
 const SIZES: [usize; 10] = [3, 4, 6, 8, 11, 15, 22, 32, 64, usize::MAX];
 
-/// The flags that the nodes have before any search.
-pub(super) struct Terrain(Vec<u16>);
+/// Where other threads could help, a search with no budget leaves them its other branches after so many steps.
+const TURN: u64 = 1 << 15;
+
+/// Whether each neighbour in turn is taken in.
+pub(super) type Path = Vec<bool>;
+
+pub(super) struct Terrain {
+    /// The flags that the nodes have before any search.
+    flags: Vec<u16>,
+    pub roots: Vec<Vertex>,
+}
 
 impl Terrain {
     pub fn new(dfg: &Dfg) -> Self {
@@ -46,11 +55,8 @@ impl Terrain {
         let vertices = 0..dfg.nodes().len() as Vertex;
         vertices.clone().for_each(|vertex| inherit(vertex, dfg.producers(vertex), SELF_FED, FORBIDDEN));
         vertices.rev().for_each(|vertex| inherit(vertex, dfg.consumers(vertex), DRAINS, FORBIDDEN | LIVE_OUT));
-        Self(flags)
-    }
-
-    pub fn roots(&self) -> Vec<Vertex> {
-        (0..).zip(&self.0).filter(|(_, flags)| *flags & FORBIDDEN == 0).map(|(vertex, _)| vertex).collect()
+        let roots = (0..).zip(&flags).filter(|(_, flags)| *flags & FORBIDDEN == 0).map(|(vertex, _)| vertex).collect();
+        Self { flags, roots }
     }
 }
 
@@ -96,6 +102,10 @@ pub(super) struct Grower<'a> {
     max_members: usize,
     outgrown: bool,
     steps_left: u64,
+    /// With fewer steps left than this, its turn is over.
+    turn_end: u64,
+    /// The branches that it has left for later.
+    pub left: Vec<Path>,
 }
 
 impl<'a> Grower<'a> {
@@ -104,7 +114,7 @@ impl<'a> Grower<'a> {
             dfg,
             bounds: *bounds,
             root: 0,
-            flags: terrain.0.clone(),
+            flags: terrain.flags.clone(),
             trail: Vec::new(),
             queue: Vec::new(),
             members: Vec::new(),
@@ -117,14 +127,16 @@ impl<'a> Grower<'a> {
             max_members: 0,
             outgrown: false,
             steps_left: 0,
+            turn_end: if bounds.steps.is_none() && rayon::current_num_threads() > 1 { u64::MAX - TURN } else { 0 },
+            left: Vec::new(),
         }
     }
 
-    /// Calls `found` with each subgraph whose last member is `root`, for as long as it returns true. Returns whether
-    /// some were too large to visit.
-    pub fn grow_while(&mut self, root: Vertex, found: &mut impl FnMut(Piece) -> bool) -> bool {
+    /// Calls `found` with each subgraph whose last member is `root` and that `path` leads to, for as long as it returns
+    /// true. Returns whether some were too large to visit.
+    pub fn grow_while(&mut self, root: Vertex, path: &[bool], found: &mut impl FnMut(Piece) -> bool) -> bool {
         let size = self.bounds.steps.map_or(self.bounds.nodes, |steps| self.affordable_size(root, steps));
-        self.search(root, size, u64::MAX, found);
+        self.search(root, path, size, u64::MAX, found);
         self.outgrown
     }
 
@@ -132,7 +144,7 @@ impl<'a> Grower<'a> {
     fn affordable_size(&mut self, root: Vertex, steps: u64) -> usize {
         let mut affordable = self.bounds.nodes.min(2);
         for size in SIZES.map(|size| size.min(self.bounds.nodes)) {
-            self.search(root, size, steps, &mut |_| true);
+            self.search(root, &[], size, steps, &mut |_| true);
             if self.steps_left == 0 {
                 break;
             }
@@ -144,12 +156,22 @@ impl<'a> Grower<'a> {
         affordable
     }
 
-    fn search(&mut self, root: Vertex, max_members: usize, steps: u64, found: &mut impl FnMut(Piece) -> bool) {
+    fn search(
+        &mut self,
+        root: Vertex,
+        path: &[bool],
+        max_members: usize,
+        steps: u64,
+        found: &mut impl FnMut(Piece) -> bool,
+    ) {
         (self.root, self.lowest, self.max_members, self.steps_left) = (root, root, max_members, steps);
         self.outgrown = false;
         let start = self.mark();
-        if self.take_in(root) {
-            self.decide(0, found);
+        let follow = |grower: &mut Self, (place, &taken): (usize, &bool)| {
+            if taken { grower.take_in(grower.queue[place]) } else { grower.leave_out(grower.queue[place]) }
+        };
+        if self.take_in(root) && path.iter().enumerate().all(|step| follow(self, step)) {
+            self.decide(path.len(), found);
         }
         self.undo(start);
     }
@@ -168,6 +190,9 @@ impl<'a> Grower<'a> {
                     self.decide(next, found);
                 }
                 self.undo(mark);
+                if self.steps_left < self.turn_end {
+                    return self.leave_branch(next);
+                }
             }
             if !self.leave_out(vertex) {
                 return;
@@ -179,6 +204,13 @@ impl<'a> Grower<'a> {
                 self.steps_left = 0;
             }
         }
+    }
+
+    /// Notes the branch in which the queue is decided as it is now, up to `end`, unless the search was called off.
+    #[cold]
+    fn leave_branch(&mut self, end: usize) {
+        let path = self.queue[..end].iter().map(|&vertex| self.flags[vertex as usize] & MEMBER != 0);
+        self.left.extend((self.steps_left > 0).then(|| path.collect()));
     }
 
     #[inline]

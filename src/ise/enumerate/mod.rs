@@ -5,17 +5,18 @@
 
 mod combine;
 mod connected;
+mod sharing;
 #[cfg(test)]
 pub(super) mod tests;
 
 use std::fmt;
 use std::str::FromStr;
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use self::combine::{Combiner, Parts};
-use self::connected::{Grower, Piece, Terrain};
+use self::connected::{Grower, Path, Piece, Terrain};
+use self::sharing::{Tasks, share_out};
 use super::dfg::{Dfg, Vertex};
 use crate::error::Result;
 
@@ -154,29 +155,57 @@ pub struct Enumerated<V> {
 pub fn enumerate<V: Visitor>(dfg: &Dfg, bounds: &Bounds, new: impl Fn() -> V + Sync) -> Result<Enumerated<V>> {
     let terrain = Terrain::new(dfg);
     let parts = Parts::new(dfg, &terrain, bounds)?;
-    let roots = terrain.roots();
-    let start = || (Grower::new(dfg, &terrain, bounds), Combiner::new(&parts, bounds), new(), false);
-    // Short runs leave idle threads something to steal, however uneven the work is.
-    let tasks = roots.len() + parts.len();
-    let run = tasks.div_ceil(if rayon::current_num_threads() > 1 { 32 * rayon::current_num_threads() } else { 1 });
-    let seen = (0..tasks).into_par_iter().fold_chunks(run.max(1), start, |mut state, task| {
-        let (grower, combiner, visitor, cut) = &mut state;
+    Ok(share_out(&Enumeration { dfg, terrain: &terrain, bounds, parts: &parts, new }))
+}
+
+/// A task for each root, and then one for each stored part.
+struct Enumeration<'a, N> {
+    dfg: &'a Dfg,
+    terrain: &'a Terrain,
+    bounds: &'a Bounds,
+    parts: &'a Parts,
+    new: N,
+}
+
+impl<'a, V: Visitor, N: Fn() -> V + Sync> Tasks for Enumeration<'a, N> {
+    type Worker = (Grower<'a>, Combiner<'a>);
+    type Found = Enumerated<V>;
+
+    fn count(&self) -> usize {
+        self.terrain.roots.len() + self.parts.len()
+    }
+
+    fn worker(&self) -> Self::Worker {
+        (Grower::new(self.dfg, self.terrain, self.bounds), Combiner::new(self.parts, self.bounds))
+    }
+
+    fn nothing(&self) -> Self::Found {
+        Enumerated { visitor: (self.new)(), cut: false }
+    }
+
+    fn merge(found: &mut Self::Found, later: Self::Found) {
+        found.visitor.merge(later.visitor);
+        found.cut |= later.cut;
+    }
+
+    fn run(
+        &self,
+        (grower, combiner): &mut Self::Worker,
+        task: usize,
+        path: &[bool],
+        found: &mut Self::Found,
+    ) -> Vec<Path> {
+        let (Enumerated { visitor, cut }, roots) = (found, &self.terrain.roots);
         if let Some(&root) = roots.get(task) {
-            *cut |= grower.grow_while(root, &mut |piece: Piece| {
+            *cut |= grower.grow_while(root, path, &mut |piece: Piece| {
                 visitor.visit(Subgraph { earlier: &[], last: piece.members });
-                combiner.combine_large(dfg, piece, visitor);
+                combiner.combine_large(self.dfg, piece, visitor);
                 true
             });
         } else {
             combiner.combine_stored(task - roots.len(), visitor);
         }
         *cut |= combiner.was_cut();
-        state
-    });
-    let seen = seen.map(|(_, _, visitor, cut)| Enumerated { visitor, cut }).reduce_with(|mut all, later| {
-        all.visitor.merge(later.visitor);
-        all.cut |= later.cut;
-        all
-    });
-    Ok(seen.unwrap_or_else(|| Enumerated { visitor: new(), cut: false }))
+        std::mem::take(&mut grower.left)
+    }
 }

@@ -37,7 +37,7 @@ pub(super) struct Harvest {
 
 impl Harvest {
     fn append(&mut self, later: Self) {
-        (0..later.found.len()).for_each(|index| self.members.push(later.members.get(index).iter().copied()));
+        self.members.append(&later.members);
         self.found.extend(later.found);
         self.visited += later.visited;
     }
