@@ -100,7 +100,7 @@ pub fn run(arguments: Arguments) -> Result<ExitCode> {
         Study::of(workloads, holdout, Backend::new(&machine)?, &arguments.build.options(), arguments.max_cycles)?;
     study.yosys = yosys;
     stage("enumerating subgraphs");
-    let proposals = study.propose(&space)?;
+    let proposals = study.propose(&space, budget)?;
     let exploration = Exploration { command: command(), ..explore(&study, &proposals, budget, &stage)? };
     drop(bar);
 

@@ -214,6 +214,10 @@ fn summary(
         budgets_hit: said(vec![
             (study.hot.cut, "nodes: the coolest of the hot blocks were not searched".to_owned()),
             (
+                study.hot.sampled > 0,
+                format!("samples: only stretches were searched of {} large blocks", study.hot.sampled),
+            ),
+            (
                 proposals.cut_blocks > 0,
                 format!("subgraphs: the largest were not visited in {} of {blocks} hot blocks", proposals.cut_blocks),
             ),

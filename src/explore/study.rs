@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::frontend::Workload;
 use crate::hardware::Yosys;
 use crate::ir::{Cycles, Gates};
-use crate::ise::{HotCode, Profiled, Proposals, Space};
+use crate::ise::{Budget, HotCode, Profiled, Proposals, Space};
 use crate::machine::Machine;
 use crate::memo::Memo;
 use crate::sim::Setup;
@@ -154,9 +154,13 @@ impl Study {
         Self::new(Arc::new(backend), programs.into_iter().zip(weights).collect(), holdout)
     }
 
-    /// The instructions within `space` that the hot blocks suggest.
-    pub fn propose(&self, space: &Space) -> Result<Proposals> {
+    /// The instructions within `space` that the hot blocks suggest. They serve any budget that, like `budget`, does or
+    /// does not allow an instruction.
+    pub fn propose(&self, space: &Space, budget: Budget) -> Result<Proposals> {
         space.check(self.backend.machine())?;
+        if budget.max_instructions == 0 {
+            return Ok(Proposals::none(space));
+        }
         Proposals::new(&self.hot, &self.backend, space)
     }
 

@@ -7,12 +7,14 @@ use std::ops::ControlFlow;
 use cranelift_entity::EntityRef;
 use smallvec::SmallVec;
 
-use super::{Args, Formula, Graph, NodeId, Op};
+use super::{Formula, Graph, NodeId, Op};
 
 /// The longest chain whose operands are tried in every order. A longer one is matched as several.
 const MAX_CHAIN: usize = 8;
 /// The steps that one search may take, since symmetric patterns can match in very many equal ways.
 const MAX_STEPS: u32 = 20_000;
+/// How deep the quick test of a node looks.
+const GLANCE: usize = 4;
 
 /// What an immediate operand matched.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +33,25 @@ pub struct Match {
     pub inputs: SmallVec<[Option<NodeId>; 4]>,
     pub immediates: SmallVec<[Option<Literal>; 1]>,
     /// The operations that the formula computes, in order of id.
-    pub covered: SmallVec<[NodeId; 4]>,
+    pub covered: SmallVec<[NodeId; 8]>,
+}
+
+impl Match {
+    /// A clone, which takes a fraction of the time of the derived one.
+    pub fn copied(&self) -> Self {
+        Self {
+            roots: SmallVec::from_slice(&self.roots),
+            inputs: SmallVec::from_slice(&self.inputs),
+            immediates: SmallVec::from_slice(&self.immediates),
+            covered: SmallVec::from_slice(&self.covered),
+        }
+    }
+}
+
+/// Equality that settles most cases without a call.
+#[inline(always)]
+fn same(a: Op, b: Op) -> bool {
+    std::mem::discriminant(&a) == std::mem::discriminant(&b) && a == b
 }
 
 /// Where a pattern is looked for.
@@ -64,6 +84,8 @@ pub struct Pattern {
     search_order: Vec<usize>,
     /// For each root that shares a term with those before it, the shortest way down to that term.
     routes: Vec<(usize, Route)>,
+    /// Lists of the inputs that can change places.
+    siblings: Vec<SmallVec<[u8; 4]>>,
     blank: Match,
 }
 
@@ -81,7 +103,7 @@ impl Route {
         let goes_on = |&arg: &NodeId| {
             Self::leads(graph, rest, 0, arg, end) || taken + 1 < links && Self::leads(graph, steps, taken + 1, arg, end)
         };
-        graph[node].op == op && graph[node].args.iter().any(goes_on)
+        same(graph[node].op, op) && graph[node].args.iter().any(goes_on)
     }
 }
 
@@ -144,6 +166,7 @@ impl Pattern {
         let operations = roots.iter().all(|&root| matches!(terms[root], Term::Operation { .. }));
         (operations && !roots.is_empty() && search_order.len() == roots.len()).then(|| Self {
             routes: if roots.len() > 1 { routes(&terms, &search_order) } else { Vec::new() },
+            siblings: siblings(&terms),
             terms,
             roots,
             search_order,
@@ -157,18 +180,50 @@ impl Pattern {
     }
 
     /// The inputs that can change places with `input` and leave the meaning as it is, itself included.
-    pub fn interchangeable(&self, input: u8) -> SmallVec<[u8; 4]> {
-        let free = |&term: &usize| match self.terms[term] {
-            Term::Input { index, free: true } => Some(index),
-            _ => None,
-        };
-        let siblings = self.terms.iter().rev().filter_map(|term| match term {
-            Term::Operation { op, operands } if op.is_commutative() => {
-                Some(operands.iter().filter_map(free).collect::<SmallVec<_>>())
+    pub fn interchangeable(&self, input: u8) -> impl Iterator<Item = u8> {
+        let siblings = self.siblings.iter().find(|siblings| siblings.contains(&input));
+        siblings.into_iter().flatten().copied().chain(siblings.is_none().then_some(input))
+    }
+
+    /// A quick test that spares [`Pattern::find`] most nodes at which no match starts.
+    #[inline]
+    pub fn may_start_at(&self, graph: &Graph, node: NodeId) -> bool {
+        self.may_be(graph, self.search_order[0], node, GLANCE)
+    }
+
+    /// Whether the operations down to `depth` agree, with no regard to which nodes must be the same or distinct.
+    #[inline]
+    fn may_be(&self, graph: &Graph, term: usize, node: NodeId, depth: usize) -> bool {
+        match self.terms[term] {
+            Term::Input { .. } => true,
+            Term::Fixed(op) => same(graph[node].op, op),
+            Term::Immediate { .. } => graph[node].op.is_floating(),
+            Term::Operation { op, ref operands } => {
+                same(graph[node].op, op) && (depth == 0 || self.may_read(graph, operands, node, depth - 1))
             }
-            _ => None,
-        });
-        siblings.into_iter().find(|siblings| siblings.contains(&input)).unwrap_or(smallvec::smallvec![input])
+        }
+    }
+
+    fn may_read(&self, graph: &Graph, operands: &[usize], node: NodeId, depth: usize) -> bool {
+        let (op, args) = (graph[node].op, &graph[node].args[..]);
+        let may_be = |term: usize, arg: NodeId| self.may_be(graph, term, arg, depth);
+        match (operands, args) {
+            _ if !op.is_commutative() => operands.iter().zip(args).all(|(&term, &arg)| may_be(term, arg)),
+            (&[s, t], &[a, b]) => may_be(s, a) && may_be(t, b) || may_be(s, b) && may_be(t, a),
+            _ => {
+                args.iter().any(|&arg| same(graph[arg].op, op))
+                    && (operands.iter().take(2))
+                        .all(|&term| self.may_link(graph, term, node, operands.len() - 1, depth))
+            }
+        }
+    }
+
+    /// Whether `term` may be an operand of the chain at `node`, within so many `links`.
+    fn may_link(&self, graph: &Graph, term: usize, node: NodeId, links: usize, depth: usize) -> bool {
+        graph[node].args.iter().any(|&arg| {
+            self.may_be(graph, term, arg, depth / 2)
+                || links > 1 && same(graph[arg].op, graph[node].op) && self.may_link(graph, term, arg, links - 1, depth)
+        })
     }
 
     fn op_of(&self, term: usize) -> Op {
@@ -185,7 +240,7 @@ impl Pattern {
         subject: &impl Subject,
         first: NodeId,
         fits: impl Fn(usize, Literal) -> bool,
-        mut found: impl FnMut(Match) -> ControlFlow<()>,
+        mut found: impl FnMut(&Match) -> ControlFlow<()>,
     ) {
         let mut search = Search {
             pattern: self,
@@ -194,17 +249,27 @@ impl Pattern {
             found: &mut found,
             first,
             bound: smallvec::smallvec![None; self.terms.len()],
-            state: Match {
-                inputs: SmallVec::from_slice(&self.blank.inputs),
-                immediates: SmallVec::from_slice(&self.blank.immediates),
-                ..Match::default()
-            },
-            goals: self.search_order[1..].iter().rev().map(|&root| Goal::Root(root)).collect(),
+            state: self.blank.copied(),
+            covered: SmallVec::new(),
+            goals: SmallVec::new(),
             pools: SmallVec::new(),
             steps: 0,
         };
+        self.search_order[1..].iter().rev().for_each(|&root| search.goals.push(Goal::Root(root)));
         let _ = search.attempt(self.search_order[0], first);
     }
+}
+
+fn siblings(terms: &[Term]) -> Vec<SmallVec<[u8; 4]>> {
+    let free = |&term: &usize| match terms[term] {
+        Term::Input { index, free: true } => Some(index),
+        _ => None,
+    };
+    let lists = terms.iter().rev().filter_map(|term| match term {
+        Term::Operation { op, operands } if op.is_commutative() => Some(operands.iter().filter_map(free).collect()),
+        _ => None,
+    });
+    lists.filter(|list: &SmallVec<_>| list.len() > 1).collect()
 }
 
 /// The term for `op` on `args`. It may change the term of an immediate that nothing else uses.
@@ -243,6 +308,13 @@ fn operation(mut op: Op, args: &[NodeId], terms: &mut [Term], uses: &[u32]) -> T
     Term::Operation { op, operands }
 }
 
+/// The operands of a chain in the subject.
+#[derive(Clone, Copy)]
+struct Chain {
+    nodes: [NodeId; MAX_CHAIN],
+    length: usize,
+}
+
 #[derive(Clone, Copy)]
 enum Goal {
     /// The term is this node.
@@ -257,13 +329,15 @@ struct Search<'a, S> {
     pattern: &'a Pattern,
     subject: &'a S,
     fits: &'a dyn Fn(usize, Literal) -> bool,
-    found: &'a mut dyn FnMut(Match) -> ControlFlow<()>,
+    found: &'a mut dyn FnMut(&Match) -> ControlFlow<()>,
     first: NodeId,
-    bound: SmallVec<[Option<NodeId>; 16]>,
+    bound: SmallVec<[Option<NodeId>; 32]>,
+    /// Its roots and its covered nodes are filled in only to report it.
     state: Match,
-    goals: SmallVec<[Goal; 8]>,
+    covered: SmallVec<[NodeId; 32]>,
+    goals: SmallVec<[Goal; 16]>,
     /// The operands of the chains being matched, each with a mask of those that are taken.
-    pools: SmallVec<[(Args, u32); 4]>,
+    pools: SmallVec<[(Chain, u32); 8]>,
     steps: u32,
 }
 
@@ -274,10 +348,10 @@ impl<S: Subject> Search<'_, S> {
         match goal {
             Goal::Is(term, node) => self.attempt(term, node)?,
             Goal::Among(term, pool) => {
-                for index in 0..self.pools[pool].0.len() {
+                for index in 0..self.pools[pool].0.length {
                     if self.pools[pool].1 >> index & 1 == 0 {
                         self.pools[pool].1 ^= 1 << index;
-                        self.attempt(term, self.pools[pool].0[index])?;
+                        self.attempt(term, self.pools[pool].0.nodes[index])?;
                         self.pools[pool].1 ^= 1 << index;
                         if matches!(self.pattern.terms[term], Term::Input { free: true, .. }) {
                             break;
@@ -287,11 +361,12 @@ impl<S: Subject> Search<'_, S> {
             }
             Goal::Root(term) if self.bound[term].is_some() => self.solve()?,
             Goal::Root(term) => {
-                let subject = self.subject;
+                let (subject, pattern) = (self.subject, self.pattern);
                 let route = self.pattern.routes.iter().find(|(root, _)| *root == term);
                 let route = route.and_then(|(_, route)| Some((&route.steps, self.bound[route.end]?)));
                 let is_near = |&&node: &&NodeId| {
                     route.is_none_or(|(steps, end)| Route::leads(subject.graph(), steps, 0, node, end))
+                        && pattern.may_be(subject.graph(), term, node, GLANCE)
                 };
                 subject
                     .partners(self.first, self.pattern.op_of(term))
@@ -320,21 +395,23 @@ impl<S: Subject> Search<'_, S> {
                 self.state.inputs[usize::from(index)] = Some(node);
                 self.solve()?;
             }
-            Term::Fixed(op) if found.op == op => self.solve()?,
+            Term::Fixed(op) if same(found.op, op) => self.solve()?,
             Term::Immediate { index, shift, negated } => {
                 self.attempt_immediate(index.into(), shift, negated, found.op)?
             }
-            Term::Operation { op, ref operands } if op == found.op && subject.contains(node) => {
-                self.state.covered.push(node);
+            Term::Operation { op, ref operands } if same(op, found.op) && subject.contains(node) => {
+                self.covered.push(node);
                 if op.is_commutative() {
-                    self.attempt_chain(op, operands, found.args.clone(), 0)?;
+                    let mut nodes = [found.args[1]; MAX_CHAIN];
+                    nodes[0] = found.args[0];
+                    self.attempt_chain(op, operands, Chain { nodes, length: 2 }, 0)?;
                 } else {
                     let depth = self.goals.len();
-                    self.goals.extend(operands.iter().zip(&found.args).map(|(&term, &arg)| Goal::Is(term, arg)));
+                    operands.iter().zip(&found.args).for_each(|(&term, &arg)| self.goals.push(Goal::Is(term, arg)));
                     self.solve()?;
                     self.goals.truncate(depth);
                 }
-                self.state.covered.pop();
+                self.covered.pop();
             }
             _ => {}
         }
@@ -364,35 +441,39 @@ impl<S: Subject> Search<'_, S> {
     }
 
     /// Opens up the links of the subject's chain, from position `from` on, until it has one node for each operand.
-    fn attempt_chain(&mut self, op: Op, operands: &[usize], nodes: Args, from: usize) -> ControlFlow<()> {
-        if nodes.len() == operands.len() {
+    fn attempt_chain(&mut self, op: Op, operands: &[usize], chain: Chain, from: usize) -> ControlFlow<()> {
+        if chain.length == operands.len() {
             let (depth, pool) = (self.goals.len(), self.pools.len());
-            self.pools.push((nodes, 0));
-            self.goals.extend(operands.iter().rev().map(|&term| Goal::Among(term, pool)));
+            self.pools.push((chain, 0));
+            operands.iter().rev().for_each(|&term| self.goals.push(Goal::Among(term, pool)));
             self.solve()?;
             self.goals.truncate(depth);
             self.pools.pop();
             return ControlFlow::Continue(());
         }
-        for (position, &link) in nodes.iter().enumerate().skip(from) {
+        for (position, &link) in chain.nodes[..chain.length].iter().enumerate().skip(from) {
             if let Some((a, b)) = self.subject.graph().as_binary(link, op).filter(|_| self.subject.contains(link)) {
-                let mut opened = nodes.clone();
-                opened[position] = a;
-                opened.insert(position + 1, b);
-                self.state.covered.push(link);
+                let mut nodes: [NodeId; MAX_CHAIN] =
+                    std::array::from_fn(|place| chain.nodes[place - usize::from(place > position)]);
+                (nodes[position], nodes[position + 1]) = (a, b);
+                let opened = Chain { nodes, length: chain.length + 1 };
+                self.covered.push(link);
                 self.attempt_chain(op, operands, opened, position)?;
-                self.state.covered.pop();
+                self.covered.pop();
             }
         }
         ControlFlow::Continue(())
     }
 
     fn report(&mut self) -> ControlFlow<()> {
-        let mut found = self.state.clone();
-        found.roots = self.pattern.roots.iter().filter_map(|&root| self.bound[root]).collect();
+        let found = &mut self.state;
+        found.roots.clear();
+        self.pattern.roots.iter().filter_map(|&root| self.bound[root]).for_each(|root| found.roots.push(root));
         if (1..found.roots.len()).any(|index| found.roots[..index].contains(&found.roots[index])) {
             return ControlFlow::Continue(());
         }
+        found.covered.clear();
+        found.covered.extend_from_slice(&self.covered);
         found.covered.sort_unstable();
         found.covered.dedup();
         (self.found)(found)
@@ -435,7 +516,7 @@ mod tests {
                 first,
                 |_, _| true,
                 |found| {
-                    all.push(found);
+                    all.push(found.clone());
                     ControlFlow::Continue(())
                 },
             );

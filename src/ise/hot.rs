@@ -1,18 +1,24 @@
 //! The blocks that the search works on: those in which the programs spend their time.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rayon::prelude::*;
 
 use crate::alias::{Aliases, Analysis};
 use crate::codegen::{Backend, Readings};
-use crate::ir::{BlockId, Cfg, Cycles, Loops, Module, NodeId, SymbolId};
+use crate::ir::{BlockId, Cfg, Cycles, Function, Loops, Module, NodeId, SymbolId};
 
 /// A block is hot if it takes this much of its program's time.
 const MIN_SHARE: f64 = 0.001;
 /// The most operations in all hot blocks. The blocks that take the least time for their size go first.
 const MAX_NODES: usize = 40_000;
+/// Where a program's hot blocks have more operations than this, each gets a share by its time. One that is far over
+/// its share is known by a sample: evenly spaced stretches, of which there are at least so many.
+const SAMPLED_NODES: f64 = 4096.0;
+const STRETCH: usize = 128;
+const MIN_STRETCHES: usize = 2;
 
 /// What a run on the base machine spent in one block.
 #[derive(Clone, Copy, Debug)]
@@ -36,6 +42,7 @@ pub(super) struct HotFunction {
     pub readings: Readings,
     pub aliases: Aliases,
     loops: Loops,
+    thinnings: BTreeMap<BlockId, f64>,
 }
 
 pub(super) struct HotBlock {
@@ -43,6 +50,8 @@ pub(super) struct HotBlock {
     pub profile: BlockProfile,
     /// Its share of all the programs' weighted time.
     pub heat: f64,
+    /// How many of its operations each of [`HotBlock::nodes`] stands for.
+    pub thinning: f64,
     pub function: Arc<HotFunction>,
 }
 
@@ -64,6 +73,8 @@ pub struct HotCode {
     pub(super) blocks: Vec<HotBlock>,
     /// Whether hot blocks were left out for their size.
     pub cut: bool,
+    /// How many blocks are known by a sample.
+    pub sampled: usize,
 }
 
 impl HotCode {
@@ -73,34 +84,74 @@ impl HotCode {
 
     pub fn new(programs: &[Profiled], backend: &Backend) -> Self {
         let weights: f64 = programs.iter().map(|program| program.weight).sum();
-        let mut found = Vec::new();
-        for (index, program) in programs.iter().enumerate() {
-            for &profile in program.blocks {
-                let share = profile.cycles.0 as f64 / program.cycles.0.max(1) as f64;
-                let function = program.module.function(profile.function);
-                let size = function.map_or(0, |function| function.blocks[profile.block].nodes.len());
-                if let Some(function) = function.filter(|_| share >= MIN_SHARE && size > 0 && profile.executions > 0) {
-                    found.push((index, function, profile, share * program.weight / weights, size));
-                }
-            }
-        }
-        found.sort_by(|a, b| (b.3 / b.4 as f64).total_cmp(&(a.3 / a.4 as f64)));
-        let (mut functions, mut blocks, mut nodes) = (FxHashMap::default(), Vec::new(), 0);
-        for &(program, function, profile, heat, size) in &found {
-            if nodes > MAX_NODES {
-                break;
-            }
-            nodes += size;
-            let function = functions.entry((program, profile.function)).or_insert_with(|| {
-                let (aliases, loops) = (programs[program].analysis.of(function), Loops::new(&Cfg::of(function)));
-                Arc::new(HotFunction { readings: Readings::new(function, backend), aliases, loops })
-            });
-            blocks.push(HotBlock { program, profile, heat, function: function.clone() });
-        }
+        let mut found =
+            programs.iter().enumerate().flat_map(|(index, program)| program.hot(index, weights)).collect_vec();
+        let density = |block: &Found| block.heat * block.stride as f64 / block.size as f64;
+        found.sort_by(|a, b| density(b).total_cmp(&density(a)));
+        let sizes =
+            found.iter().scan(0, |nodes, block| Some(std::mem::replace(nodes, *nodes + block.size / block.stride)));
+        let kept = &found[..sizes.take_while(|&before| before <= MAX_NODES).count()];
+        let by_function = kept.iter().into_group_map_by(|block| (block.program, block.profile.function));
+        let functions: BTreeMap<_, _> = by_function
+            .into_par_iter()
+            .map(|(key, blocks)| (key, Arc::new(HotFunction::new(&blocks, programs[key.0].analysis, backend))))
+            .collect();
+        let block = |&Found { program, profile, heat, .. }: &Found| {
+            let function = Arc::clone(&functions[&(program, profile.function)]);
+            let thinning = function.thinnings.get(&profile.block).copied().unwrap_or(1.0);
+            HotBlock { program, profile, heat, thinning, function }
+        };
         Self {
             programs: programs.iter().map(|program| (program.cycles, program.weight / weights)).collect(),
-            cut: blocks.len() < found.len(),
-            blocks: blocks.into_iter().sorted_by(|a, b| b.heat.total_cmp(&a.heat)).collect(),
+            cut: kept.len() < found.len(),
+            sampled: kept.iter().filter(|block| block.stride > 1).count(),
+            blocks: kept.iter().map(block).sorted_by(|a, b| b.heat.total_cmp(&a.heat)).collect(),
         }
+    }
+}
+
+/// A block that takes enough of its program's time.
+struct Found<'a> {
+    program: usize,
+    function: &'a Function,
+    profile: BlockProfile,
+    heat: f64,
+    size: usize,
+    /// One stretch in so many is searched.
+    stride: usize,
+}
+
+impl<'a> Profiled<'a> {
+    fn hot(&self, program: usize, weights: f64) -> Vec<Found<'a>> {
+        let found = |&profile: &BlockProfile| {
+            let share = profile.cycles.0 as f64 / self.cycles.0.max(1) as f64;
+            let function = self.module.function(profile.function)?;
+            let (size, heat) = (function.blocks[profile.block].nodes.len(), share * self.weight / weights);
+            let stride = size / (MIN_STRETCHES * STRETCH).max((share * SAMPLED_NODES) as usize);
+            let is_hot = share >= MIN_SHARE && size > 0 && profile.executions > 0;
+            is_hot.then_some(Found { program, function, profile, heat, size, stride: stride.max(1) })
+        };
+        let mut all = self.blocks.iter().filter_map(found).collect_vec();
+        if all.iter().map(|block| block.size).sum::<usize>() as f64 <= SAMPLED_NODES {
+            all.iter_mut().for_each(|block| block.stride = 1);
+        }
+        all
+    }
+}
+
+impl HotFunction {
+    /// The function that all of `blocks` are in. What a sample leaves out is in no block.
+    fn new(blocks: &[&Found], analysis: &Analysis, backend: &Backend) -> Self {
+        let function = blocks[0].function;
+        let (mut readings, mut thinnings) = (Readings::new(function, backend), BTreeMap::new());
+        for &&Found { profile, stride, .. } in blocks.iter().filter(|block| block.stride > 1) {
+            for view in &mut readings.views {
+                let nodes = &mut view.function.blocks[profile.block].nodes;
+                let sample = nodes.chunks(STRETCH).skip(stride / 2).step_by(stride).flatten().copied().collect_vec();
+                thinnings.insert(profile.block, nodes.len() as f64 / sample.len() as f64);
+                *nodes = sample;
+            }
+        }
+        Self { readings, aliases: analysis.of(function), loops: Loops::new(&Cfg::of(function)), thinnings }
     }
 }

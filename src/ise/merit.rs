@@ -76,14 +76,16 @@ impl<'a> Model<'a> {
         let block = |hot: &'a HotBlock| {
             let function = &hot.function;
             let trial = Trial::new(backend, &function.readings, hot.profile.block, hot.in_loop(), &function.aliases);
-            let recurrences = recurrences(hot).filter(|_| machine.slots > 1 && hot.nodes().len() <= MAX_PIPELINED);
+            let may_overlap = machine.slots > 1 && hot.nodes().len() as f64 * hot.thinning <= MAX_PIPELINED as f64;
+            let recurrences = may_overlap.then(|| recurrences(hot)).flatten();
             BlockModel { hot, trial, recurrences, first_site: 0, exposure: 1.0, scale: 1.0, base_time: 0.0 }
         };
         let mut model = Self { hot, machine, backend, blocks: hot.blocks.par_iter().map(block).collect(), merit };
         let mut sites = 0;
         for index in 0..model.blocks.len() {
-            let profile = model.blocks[index].hot.profile;
-            let measured = profile.cycles.0 as f64 / profile.executions as f64;
+            let HotBlock { profile, thinning, .. } = *model.blocks[index].hot;
+            let executions = profile.executions as f64 * thinning;
+            let measured = profile.cycles.0 as f64 / executions;
             let block = &mut model.blocks[index];
             let span = Paths::of(&block.trial.cover(&[]), block.hot.nodes().len(), |_, _| true).length;
             let shown = (measured / span).min(1.0);
@@ -97,7 +99,7 @@ impl<'a> Model<'a> {
                 };
             let base_time = model.cover(index, &[]).time;
             let block = &mut model.blocks[index];
-            block.scale = profile.executions as f64 * (measured / base_time).min(1.0);
+            block.scale = executions * (measured / base_time).min(1.0);
             (block.first_site, block.base_time) = (sites, base_time);
             sites += block.hot.nodes().len() as u32;
         }

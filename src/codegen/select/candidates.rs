@@ -73,25 +73,19 @@ pub struct Group {
 }
 
 impl Group {
-    /// Whether it is no more than a choice of its one result.
-    pub fn is_plain(&self) -> bool {
-        self.results.len() == 1 && self.absorbed.is_empty()
-    }
-
     pub fn members(&self) -> impl Iterator<Item = u32> + '_ {
-        self.results.iter().chain(&self.absorbed).copied()
+        self.joint().members()
     }
 }
 
-#[derive(Clone)]
 pub struct Candidates {
     pub sites: Vec<Site>,
     pub groups: Vec<Group>,
 }
 
 impl Candidates {
-    pub fn add(&mut self, matched: Group) {
-        if matched.is_plain() {
+    fn add(&mut self, matched: Group) {
+        if matched.joint().is_plain() {
             self.sites[matched.results[0] as usize].choices.push(matched.choice);
         } else {
             self.groups.push(matched);
@@ -160,9 +154,12 @@ impl<'a> Finder<'a> {
     }
 
     fn sites(&self, nodes: impl IntoIterator<Item = NodeId>) -> Sites {
-        let mut sites: Sites = nodes.into_iter().filter_map(|node| self.site(node)).collect();
-        sites.sort_unstable();
-        sites.dedup();
+        let mut sites = Sites::new();
+        nodes.into_iter().filter_map(|node| self.site(node)).for_each(|site| sites.push(site));
+        if sites.len() > 1 {
+            sites.sort_unstable();
+            sites.dedup();
+        }
         sites
     }
 
@@ -230,21 +227,23 @@ impl<'a> Finder<'a> {
         let is_last_read = |value: &NodeId| self.last_reads.get(value).is_some_and(|&read| Some(read) <= last);
         let Some(value) = value.filter(is_last_read) else { return false };
         // An operation that the match computes for itself alone may be computed again from the same value.
-        let readers = |of: NodeId| {
-            matched.covered.iter().flat_map(move |node| {
-                self.graph()[*node].args.iter().filter(move |&&arg| arg == of).map(move |_| *node)
-            })
-        };
-        let mut pending: Args = readers(value).collect();
-        let mut seen = Args::new();
-        while let Some(node) = pending.pop() {
-            if !matched.roots.contains(&node) && !seen.contains(&node) {
-                if readers(node).count() < self.use_counts[node] as usize {
-                    return false;
+        let graph = self.graph();
+        let is_read_by =
+            |of: NodeId, reader: NodeId| graph[reader].args.iter().filter(|&&arg| arg == of).count() as u32;
+        let (mut tainted, mut done): (SmallVec<[NodeId; 16]>, usize) = (smallvec::smallvec![value], 0);
+        while let Some(&node) = tainted.get(done) {
+            let mut reads = 0;
+            for &reader in &matched.covered {
+                let count = is_read_by(node, reader);
+                reads += count;
+                if count > 0 && !matched.roots.contains(&reader) && !tainted.contains(&reader) {
+                    tainted.push(reader);
                 }
-                seen.push(node);
-                pending.extend(readers(node));
             }
+            if done > 0 && reads < self.use_counts[node] {
+                return false;
+            }
+            done += 1;
         }
         true
     }
@@ -254,7 +253,7 @@ impl<'a> Finder<'a> {
         let mut copies = 0;
         for &(_, tied) in ties {
             let is_free = |&input: &u8| ties.iter().all(|tie| tie.1 != input);
-            let others = rule.pattern.interchangeable(tied).into_iter().filter(is_free);
+            let others = rule.pattern.interchangeable(tied).filter(is_free);
             match [tied].into_iter().chain(others).find(|&input| self.is_spent(matched, input)) {
                 Some(spent) => matched.inputs.swap(tied.into(), spent.into()),
                 None => copies += 1,
@@ -267,7 +266,8 @@ impl<'a> Finder<'a> {
     pub fn is_legal(&self, group: &Group, found: &Candidates, seen: &mut Marks) -> bool {
         let nodes = &self.function.blocks[self.block].nodes;
         let is_store = |site: u32| matches!(self.graph()[nodes[site as usize]].op, Op::Store(_));
-        keeps_order(group, &found.sites, is_store) && !found.closes_cycle(group, &[], seen)
+        let first = group.members().min().unwrap_or(0);
+        keeps_order(group, &found.sites, is_store) && !group.joint().closes_cycle(&found.sites, first, |_| None, seen)
     }
 
     fn exit(&self, exit: &Exit) -> Site {
@@ -290,10 +290,14 @@ impl<'a> Finder<'a> {
         passed: impl IntoIterator<Item = NodeId>,
         action: Action,
     ) -> Choice {
-        let nodes =
-            sources.iter().filter_map(|&source| if let Source::Node(node) = source { Some(node) } else { None });
-        let price = price + sources.iter().map(|&source| self.source_price(source)).sum::<u32>();
-        let reads: Args = nodes.chain(passed).collect();
+        let (mut price, mut reads) = (price, Args::new());
+        for &source in sources {
+            price += self.source_price(source);
+            if let Source::Node(node) = source {
+                reads.push(node);
+            }
+        }
+        passed.into_iter().for_each(|node| reads.push(node));
         Choice { action, price, leaves: self.sites(reads.iter().copied()), reads, interior: Sites::new() }
     }
 
@@ -321,29 +325,33 @@ impl<'a> Finder<'a> {
         node: NodeId,
         mut found: impl FnMut(Group),
     ) {
+        if !rule.pattern.may_start_at(self.graph(), node) {
+            return;
+        }
         let (position, fields) = (self.site(node).unwrap_or(0), &instruction.immediates);
         let fits = |index: usize, literal: Literal| match literal {
             Literal::Number(value) => !fields[index].relative && fields[index].fits(value),
             Literal::Address(_) => !fields[index].relative && fields[index].bits == 32,
         };
-        let mut matches: SmallVec<[Match; 1]> = SmallVec::new();
+        let mut matches: SmallVec<[Match; 4]> = SmallVec::new();
         rule.pattern.find(self, node, fits, |new| {
             let same =
-                |old: &Match| old.covered == new.covered && old.roots.iter().all(|root| new.roots.contains(root));
+                |old: &Match| old.roots.iter().all(|root| new.roots.contains(root)) && old.covered == new.covered;
             if !matches.iter().any(same) {
-                matches.push(new);
+                matches.push(new.copied());
             }
             if matches.len() < 8 * MAX_MATCHES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         // Results that are near each other are the likeliest to be ready together.
-        matches.sort_by_key(|found| {
+        matches.sort_by_cached_key(|found| {
             found.roots.iter().filter_map(|&root| self.site(root)).map(|site| site.abs_diff(position)).max()
         });
-        for mut matched in matches.into_iter().take(MAX_MATCHES) {
+        for matched in matches.iter_mut().take(MAX_MATCHES) {
+            let mut matched = std::mem::take(matched);
             let price = rule.price + COPY * self.settle_ties(&mut matched, rule, &instruction.ties);
-            let fixed = rule.variant.inputs.iter().flatten().map(|&value| Source::Number(value));
-            let sources: SmallVec<[Source; 4]> =
-                matched.inputs.iter().flatten().map(|&input| Source::Node(input)).chain(fixed).collect();
+            let mut sources: SmallVec<[Source; 8]> = SmallVec::new();
+            matched.inputs.iter().flatten().for_each(|&input| sources.push(Source::Node(input)));
+            rule.variant.inputs.iter().flatten().for_each(|&value| sources.push(Source::Number(value)));
             let inside = || matched.covered.iter().copied().filter(|covered| !matched.roots.contains(covered));
             let (interior, absorbed) =
                 (self.sites(inside()), self.sites(inside().filter(|&inner| !self.graph()[inner].op.is_pure())));

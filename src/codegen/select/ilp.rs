@@ -3,7 +3,7 @@
 use highs::{Col, RowProblem, Sense};
 
 use super::candidates::Candidates;
-use super::cover::{Marks, Pick};
+use super::cover::{Marks, Menu, Pick};
 
 /// The work budget: larger blocks keep the cover that they came with, and a search stops after so many nodes.
 const MAX_COLUMNS: usize = 4000;
@@ -12,7 +12,7 @@ const MAX_NODES: i32 = 200;
 const MAX_CUTS: usize = 8;
 
 /// The better of `start` and the programme's solution.
-pub fn cover(candidates: &Candidates, start: Vec<Pick>) -> Vec<Pick> {
+pub fn cover(candidates: &Candidates, menu: &Menu, start: Vec<Pick>) -> Vec<Pick> {
     let columns = candidates.groups.len() + candidates.sites.iter().map(|site| site.choices.len()).sum::<usize>();
     let is_tree = candidates.groups.is_empty()
         && candidates.sites.iter().all(|site| site.choices.iter().all(|choice| choice.interior.is_empty()));
@@ -20,8 +20,7 @@ pub fn cover(candidates: &Candidates, start: Vec<Pick>) -> Vec<Pick> {
         return start;
     }
     let price = |picks: &[Pick]| {
-        candidates
-            .in_order(picks)
+        menu.in_order(picks)
             .iter()
             .map(|&site| u64::from(candidates.choice(site, picks[site as usize]).price))
             .sum::<u64>()
@@ -31,7 +30,7 @@ pub fn cover(candidates: &Candidates, start: Vec<Pick>) -> Vec<Pick> {
         let mut seen = Marks::new(candidates.sites.len());
         let cyclic = groups.iter().position(|&index| {
             let group = &candidates.groups[index as usize];
-            let closes = candidates.closes_cycle(group, &picks, &mut seen);
+            let closes = menu.closes_cycle(index, 0, &picks, &mut seen);
             group.members().for_each(|site| picks[site as usize] = Pick::Group(index));
             closes
         });

@@ -19,7 +19,7 @@ mod trial;
 use std::borrow::Cow;
 
 use candidates::{Action, Candidates, Choice, Finder};
-use cover::Pick;
+use cover::{Menu, Pick};
 use cranelift_entity::SecondaryMap;
 use expand::Expander;
 pub use expand::Routines;
@@ -116,12 +116,13 @@ impl Backend {
             let order = aliases.as_ref().map_or_else(Vec::new, |aliases| aliases.order(&function.graph, nodes));
             let candidates =
                 finder.find(block, setting.hot || selection.loops.depth(block) > 0, &selection.reads, &order);
-            let picks = self.pick(setting.selector, &candidates, function, block);
+            let menu = Menu::new(&candidates, std::iter::empty());
+            let picks = self.pick(setting.selector, &candidates, &menu, function, block);
             let step = |site: u32| Step {
                 node: nodes.get(site as usize).copied(),
                 choice: candidates.choice(site, picks[site as usize]).clone(),
             };
-            selection.steps[block] = candidates.in_order(&picks).into_iter().map(step).collect();
+            selection.steps[block] = menu.in_order(&picks).into_iter().map(step).collect();
             selection.steps[block]
                 .iter()
                 .flat_map(|step| &step.choice.reads)
@@ -131,14 +132,21 @@ impl Backend {
         selection.aliases = aliases;
     }
 
-    fn pick(&self, selector: Selector, candidates: &Candidates, function: &Function, block: BlockId) -> Vec<Pick> {
+    fn pick(
+        &self,
+        selector: Selector,
+        candidates: &Candidates,
+        menu: &Menu,
+        function: &Function,
+        block: BlockId,
+    ) -> Vec<Pick> {
         match selector {
             Selector::Macro => trees::one_by_one(candidates),
             Selector::Lr => self.parse_table().cover(candidates, &function.graph, &function.blocks[block].nodes),
             Selector::Munch => trees::munch(candidates),
             Selector::Tree => trees::optimal(candidates),
-            Selector::Graph => graph::cover(candidates),
-            Selector::Ilp => ilp::cover(candidates, graph::cover(candidates)),
+            Selector::Graph => graph::cover(menu),
+            Selector::Ilp => ilp::cover(candidates, menu, graph::cover(menu)),
         }
     }
 

@@ -1,22 +1,20 @@
 //! Lets a search try instructions that the machine does not have yet: it matches them and covers one block with them,
 //! exactly as the selector would, and compiles nothing.
 
-use std::sync::{Mutex, PoisonError};
-
 use cranelift_entity::{EntityRef, SecondaryMap};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::candidates::{Action, COPY, Candidates, Choice, Finder, Group, Sites};
-use super::cover::{Marks, Pick};
+use super::candidates::{Action, COPY, Candidates, Finder, Group, Sites};
+use super::cover::{Joint, Marks, Menu, Pick, Way};
 use super::expand::Expander;
 use super::fields::{Field, field};
 use super::graph;
-use super::rules::{RuleId, Rules, SLOT, price};
+use super::rules::{Rules, SLOT, price};
 use crate::alias::Aliases;
 use crate::codegen::Backend;
 use crate::codegen::variants::Variant;
-use crate::ir::{Access, Args, BlockId, Builder, Function, Match, NodeId, Op, Pattern, SymbolId};
+use crate::ir::{Access, BlockId, Builder, Function, NodeId, Op, Pattern, SymbolId};
 use crate::machine::{Instruction, InstructionId, UnitId};
 
 /// With more distinct constants than this in a loop, they are taken to be made inside it.
@@ -107,8 +105,13 @@ pub struct Patterns {
 
 /// A place where an instruction on trial matches.
 pub struct Placement {
-    /// Its choice's price is that of the constants that it needs.
-    group: Group,
+    /// Its results, the accesses that it absorbs, its leaves and its interior, and where each but the last ends.
+    sites: smallvec::SmallVec<[u32; 16]>,
+    ends: [u16; 3],
+    /// Of the constants that it needs.
+    price: u32,
+    /// Whether no cover would take it, since the machine does the same for no more.
+    is_outdone: bool,
     /// The sites that it computes and that something else reads too.
     pub shared: Sites,
     /// For each input of the instruction, its value here.
@@ -124,15 +127,21 @@ impl Placement {
     }
 
     pub fn results(&self) -> &[u32] {
-        &self.group.results
+        &self.sites[..self.ends[0].into()]
     }
 
     pub fn interior(&self) -> &[u32] {
-        &self.group.choice.interior
+        &self.sites[self.ends[2].into()..]
     }
 
     pub fn leaves(&self) -> &[u32] {
-        &self.group.choice.leaves
+        &self.sites[self.ends[1].into()..self.ends[2].into()]
+    }
+
+    fn joint(&self, price: u32, extra: u32) -> Joint<'_> {
+        let (leaves, interior) = (self.leaves(), self.interior().len() as u32);
+        let way = Way { leaves, price: self.price + price, interior, extra: Some(extra) };
+        Joint { way, results: self.results(), absorbed: &self.sites[self.ends[0].into()..self.ends[1].into()] }
     }
 }
 
@@ -162,8 +171,6 @@ pub struct Trial<'a> {
     nodes: &'a [NodeId],
     finders: Vec<Finder<'a>>,
     base: Candidates,
-    /// Copies of `base` that no thread is using.
-    spares: Mutex<Vec<Candidates>>,
 }
 
 impl Backend {
@@ -212,12 +219,13 @@ impl<'a> Trial<'a> {
                 );
             }
         }
-        Self { backend, readings, nodes, finders, base, spares: Mutex::default() }
+        Self { backend, readings, nodes, finders, base }
     }
 
     /// Every place where the selector would consider the instruction that has `patterns`.
     pub fn placements(&self, patterns: &Patterns) -> Vec<Placement> {
         let (mut placements, mut seen) = (Vec::new(), Marks::new(self.base.sites.len()));
+        let least = price(&self.backend.machine, &patterns.instruction);
         for (reading, (finder, view)) in self.finders.iter().zip(&self.readings.views).enumerate() {
             let graph = &view.function.graph;
             for &node in self.nodes.iter().filter(|&&node| view.use_counts[node] > 0 || graph[node].has_effect()) {
@@ -225,100 +233,99 @@ impl<'a> Trial<'a> {
                     finder.match_rule(rule, &patterns.rules.all[rule], &patterns.instruction, node, |group| {
                         let spelled = |&site: &u32| self.readings.is_spelled(self.nodes[site as usize]);
                         let is_new = reading == 0 || group.results.iter().chain(&group.choice.interior).any(spelled);
-                        if is_new && (group.is_plain() || finder.is_legal(&group, &self.base, &mut seen)) {
-                            placements.extend(self.placement(group, &patterns.rules.all[rule].pattern, reading));
+                        let is_plain = group.joint().is_plain();
+                        if is_new && (is_plain || finder.is_legal(&group, &self.base, &mut seen)) {
+                            let is_outdone = is_plain && self.is_outdone(&group, least);
+                            let placement = self.placement(&group, &patterns.rules.all[rule].pattern, reading);
+                            placements.extend(placement.map(|placement| Placement { is_outdone, ..placement }));
                         }
                     });
                 }
             }
         }
+        placements.shrink_to_fit();
         placements
     }
 
-    fn placement(&self, mut group: Group, pattern: &Pattern, reading: usize) -> Option<Placement> {
+    /// Whether the machine has a choice with the same leaves that is no dearer than a plain match at `price`.
+    fn is_outdone(&self, Group { choice, results, .. }: &Group, price: u32) -> bool {
+        self.base.sites[results[0] as usize].choices.iter().any(|own| {
+            own.price <= choice.price + price
+                && own.interior.len() >= choice.interior.len()
+                && own.leaves == choice.leaves
+        })
+    }
+
+    fn placement(&self, group: &Group, pattern: &Pattern, reading: usize) -> Option<Placement> {
         let (finder, view) = (&self.finders[reading], &self.readings.views[reading]);
-        let Action::Rule(_, matched) = std::mem::replace(&mut group.choice.action, Action::Builtin) else {
-            return None;
-        };
-        let operands: Args = matched.covered.iter().flat_map(|&node| view.function.graph[node].args.clone()).collect();
+        let Group { choice, results, absorbed } = group;
+        let Action::Rule(_, matched) = &choice.action else { return None };
+        let mut operands = smallvec::SmallVec::<[NodeId; 32]>::new();
+        matched.covered.iter().flat_map(|&node| &view.function.graph[node].args).for_each(|&arg| operands.push(arg));
         let is_shared = |&site: &u32| {
             let node = self.nodes[site as usize];
             operands.iter().filter(|&&operand| operand == node).count() < view.use_counts[node] as usize
         };
-        let shared = group.choice.interior.iter().copied().filter(is_shared).collect();
-        let is_spent =
-            |&input: &u8| pattern.interchangeable(input).into_iter().any(|other| finder.is_spent(&matched, other));
-        let spent = (0..matched.inputs.len() as u8).filter(is_spent).map(|input| 1 << input).sum();
-        let spellings = matched.covered.iter().filter(|_| reading == 0).flat_map(|&node| self.readings.spelling(node));
-        group.choice.interior.extend(spellings.filter_map(|&node| finder.site(node)));
-        group.choice.reads.clear();
-        Some(Placement { group, shared, inputs: matched.inputs, spent })
+        let shared = choice.interior.iter().copied().filter(is_shared).collect();
+        let inputs = (0..matched.inputs.len() as u8).filter(|&input| finder.is_spent(matched, input));
+        let spent = inputs.flat_map(|input| pattern.interchangeable(input)).fold(0, |bits, input| bits | 1 << input);
+        let mut sites = smallvec::SmallVec::new();
+        let ends = [results, absorbed, &choice.leaves].map(|list| {
+            sites.extend_from_slice(list);
+            sites.len() as u16
+        });
+        sites.extend_from_slice(&choice.interior);
+        if reading == 0 && self.finders.len() > 1 {
+            let spellings = matched.covered.iter().flat_map(|&node| self.readings.spelling(node));
+            sites.extend(spellings.filter_map(|&node| finder.site(node)));
+        }
+        let inputs = smallvec::SmallVec::from_slice(&matched.inputs);
+        Some(Placement { sites, ends, price: choice.price, is_outdone: false, shared, inputs, spent })
     }
 
     /// The selector's cover with the `offered` instructions beside the machine's, in an order in which it can run.
     pub fn cover(&self, offered: &[Offered]) -> Vec<TrialStep> {
-        let spares = || self.spares.lock().unwrap_or_else(PoisonError::into_inner);
-        let spare = spares().pop();
-        let mut candidates = spare.unwrap_or_else(|| self.base.clone());
-        // Rules past the machine's own stand for the placements.
-        let mut placed = Vec::new();
+        let mut placed = Vec::with_capacity(offered.iter().map(|(_, placements)| placements.len()).sum());
         for (offer, (instruction, placements)) in offered.iter().enumerate() {
-            let own_price = price(&self.backend.machine, instruction);
-            for placement in *placements {
-                let action = Action::Rule(RuleId::new(self.backend.rules.all.len() + placed.len()), Match::default());
-                let Group { choice, results, absorbed } = &placement.group;
-                let choice = Choice {
-                    action,
-                    price: choice.price + own_price + COPY * placement.copies(instruction),
-                    ..choice.clone()
-                };
-                candidates.add(Group { choice, results: results.clone(), absorbed: absorbed.clone() });
-                placed.push((offer, *instruction, placement));
-            }
+            let price = price(&self.backend.machine, instruction);
+            placed.extend(
+                placements.iter().filter(|placement| !placement.is_outdone).map(|placement| (offer, price, placement)),
+            );
         }
-        let picks = graph::cover(&candidates);
-        let step = |site: u32| self.step(&candidates, site, picks[site as usize], &placed);
-        let steps = candidates.in_order(&picks).into_iter().map(step).collect();
-        candidates.groups.truncate(self.base.groups.len());
-        candidates
-            .sites
-            .iter_mut()
-            .zip(&self.base.sites)
-            .for_each(|(site, base)| site.choices.truncate(base.choices.len()));
-        spares().push(candidates);
-        steps
+        let extras = placed.iter().enumerate().map(|(extra, &(offer, price, placement))| {
+            placement.joint(price + COPY * placement.copies(offered[offer].0), extra as u32)
+        });
+        let menu = Menu::new(&self.base, extras);
+        let picks = graph::cover(&menu);
+        let step = |site: u32| {
+            let pick = picks[site as usize];
+            let extra = menu.way(site, pick).extra.map(|extra| placed[extra as usize]);
+            self.step(&menu, site, pick, extra.map(|(offer, _, placement)| (offer, offered[offer].0, placement)))
+        };
+        menu.in_order(&picks).into_iter().map(step).collect()
     }
 
-    fn step(
-        &self,
-        candidates: &Candidates,
-        site: u32,
-        pick: Pick,
-        placed: &[(usize, &Instruction, &Placement)],
-    ) -> TrialStep {
+    fn step(&self, menu: &Menu, site: u32, pick: Pick, placed: Option<(usize, &Instruction, &Placement)>) -> TrialStep {
         let Backend { rules, machine, .. } = self.backend;
-        let choice = candidates.choice(site, pick);
-        let members: Sites = match pick {
-            Pick::Own(_) => smallvec::smallvec![site],
-            Pick::Group(group) => candidates.groups[group as usize].members().collect(),
-        };
-        let ordered = members.iter().flat_map(|&member| &candidates.sites[member as usize].after);
-        let (leaves, after) =
-            (choice.leaves.clone(), ordered.copied().filter(|earlier| !members.contains(earlier)).collect());
+        let (mut members, mut after) = (Sites::new(), Sites::new());
+        match pick {
+            Pick::Own(_) => members.push(site),
+            Pick::Group(group) => menu.groups[group as usize].members().for_each(|member| members.push(member)),
+        }
+        let ordered = members.iter().flat_map(|&member| &menu.sites[member as usize].after);
+        ordered.filter(|earlier| !members.contains(earlier)).for_each(|&earlier| after.push(earlier));
+        let Way { leaves, price, .. } = *menu.way(site, pick);
+        let leaves = Sites::from_slice(leaves);
         let slots = |price: u32| f64::from(price) / f64::from(SLOT);
-        let (offer, instruction, extra) = match choice.action {
-            Action::Rule(rule, _) => match rule.index().checked_sub(rules.all.len()).map(|index| placed[index]) {
-                Some((offer, instruction, placement)) => (
-                    Some(offer),
-                    instruction,
-                    slots(placement.group.choice.price) + f64::from(placement.copies(instruction)),
-                ),
-                None => {
-                    (None, &machine.instructions[rules.instruction(rule)], slots(choice.price - rules.all[rule].price))
-                }
-            },
-            ref other => {
-                let issue = slots(choice.price) + f64::from(u8::from(matches!(other, Action::Exit(_))));
+        let (offer, instruction, extra) = match placed.ok_or_else(|| &self.base.choice(site, pick).action) {
+            Ok((offer, instruction, placement)) => {
+                (Some(offer), instruction, slots(placement.price) + f64::from(placement.copies(instruction)))
+            }
+            Err(&Action::Rule(rule, _)) => {
+                (None, &machine.instructions[rules.instruction(rule)], slots(price - rules.all[rule].price))
+            }
+            Err(other) => {
+                let issue = slots(price) + f64::from(u8::from(matches!(other, Action::Exit(_))));
                 return TrialStep {
                     members,
                     leaves,

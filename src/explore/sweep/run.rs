@@ -82,7 +82,8 @@ impl Sweep {
                 let needed = self.plan.groups[point.group].programs.iter().copied().chain(self.plan.others(&point));
                 let stage =
                     |program| (program, programs.entry((point.machine, point.options, program)).or_default().clone());
-                let proposals = Arc::clone(proposals.entry(point.space).or_default());
+                let is_empty = self.plan.budget(&point).max_instructions == 0;
+                let proposals = Arc::clone(proposals.entry((point.space, is_empty)).or_default());
                 let task = Task { point, programs: needed.map(stage).collect(), study: Arc::clone(&study), proposals };
                 tasks.push(((index / jobs, turn), task));
             }
@@ -138,7 +139,7 @@ impl Sweep {
             // It has a back end of its own, so that the extensions which that remembers are freed with it.
             Study::new(Arc::new(Backend::new(plan.machines[point.machine].machine())?), weighted, Vec::new())
         })?;
-        let proposals = task.proposals.get(pool, || study.propose(&plan.spaces[point.space]))?;
+        let proposals = task.proposals.get(pool, || study.propose(&plan.spaces[point.space], plan.budget(point)))?;
         let result = pool.install(|| guarded(|| explore(study, proposals, plan.budget(point), &|_| {})))?;
         let files = programs.iter().flat_map(|(_, files)| files.clone()).collect();
         Ok((Exploration { command: plan.command(point), ..result }, files))

@@ -85,6 +85,12 @@ impl Proposals {
         Ok(Self { space: space.clone(), views, classes, all, subgraphs, cut_blocks, cut_classes })
     }
 
+    /// For a search that may choose nothing.
+    pub fn none(space: &Space) -> Self {
+        let (views, classes, all, subgraphs, cut_blocks, cut_classes) = Default::default();
+        Self { space: space.clone(), views, classes, all, subgraphs, cut_blocks, cut_classes }
+    }
+
     pub fn class_count(&self) -> usize {
         self.classes.len()
     }
