@@ -12,6 +12,8 @@ const MAX_ROUNDS: usize = 6;
 
 /// Cycles that a straight loop body is worth: it unrolls, overlaps and holds larger patterns.
 const STRAIGHTNESS: f32 = 1.0;
+/// What it is worth more on a wide machine, if no other branch keeps the loop from being pipelined.
+const OVERLAP: f32 = 3.0;
 
 /// One side of a branch: operations that could run early, and where it goes then.
 struct Side {
@@ -63,7 +65,10 @@ fn round(function: &mut Function, context: &mut Context, predicating: bool) -> b
             context.missed(line, format!("a branch stays: one side has a {what} that must not run otherwise"));
             continue;
         }
-        let bonus = if loops.depth(id) > 0 { STRAIGHTNESS } else { 0.0 };
+        let bonus = loops.innermost(id).map_or(0.0, |around| {
+            let branches = loops[around].blocks.iter().filter(|&&block| function.blocks[block].exit.edges().len() > 1);
+            STRAIGHTNESS + if context.target.width > 1 && branches.take(3).count() == 2 { OVERLAP } else { 0.0 }
+        });
         if converted_cycles(function, &sides, risky.len() as u32, context.target)
             > branching_cycles(function, &sides, context.target) + bonus
         {

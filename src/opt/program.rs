@@ -44,6 +44,10 @@ impl Context<'_> {
         }
     }
 
+    pub fn is_on(&self, pass: Pass) -> bool {
+        !self.options.disabled.contains(&pass)
+    }
+
     /// Names the pass that the next remarks are from.
     pub fn begin(&mut self, pass: Pass) {
         self.pass = pass;
@@ -56,7 +60,7 @@ impl Context<'_> {
         function: &mut Function,
         run: impl FnOnce(&mut Function, &mut Self) -> bool,
     ) -> Result<bool> {
-        if self.options.disabled.contains(&pass) {
+        if !self.is_on(pass) {
             return Ok(false);
         }
         self.begin(pass);

@@ -34,8 +34,8 @@ const PROGRAM: &str = "
 fn state_behaves_as_variables_do() {
     for base in ["rv32im", "vliw4"] {
         let scratch = Scratch::with(&[("m.toml", &format!("extends = '{base}'{MACHINE}")), ("main.c", PROGRAM)]);
-        let [slow, fast] =
-            ["interpreter", "translator"].map(|engine| scratch.stats(&format!("run main.c -m m.toml --engine {engine}")));
+        let [slow, fast] = ["interpreter", "translator"]
+            .map(|engine| scratch.stats(&format!("run main.c -m m.toml --engine {engine}")));
         assert_eq!((&slow["exit_code"], &slow), (&0.into(), &fast));
     }
 }

@@ -40,7 +40,7 @@ pub struct LoopGraph {
     pub invariants: Vec<Value>,
     /// The values that it reads from predicate registers.
     pub predicates: FxHashSet<Value>,
-    lines: Vec<Line>,
+    pub lines: Vec<Line>,
 }
 
 impl LoopGraph {
@@ -140,6 +140,18 @@ impl LoopGraph {
         } else {
             floor + (floor..ceiling).collect_vec().partition_point(|&interval| !fits(interval)) as u32
         }
+    }
+
+    /// How much each instruction takes of the resource that is in the shortest supply.
+    pub fn shares(&self, machine: &Machine) -> Vec<u32> {
+        let scarcest = resource_bound(machine, &self.tasks).1;
+        let share = |task: &Task| match &scarcest {
+            Bound::Unit(name) => {
+                u32::from(machine.units[task.unit].name == *name) * task.occupancy * task.demand as u32
+            }
+            _ => 1,
+        };
+        self.tasks.iter().map(share).collect()
     }
 
     /// The least interval that any schedule can have, and what sets it.

@@ -3,12 +3,13 @@
 //! The exit test stays in the first stage, so an iteration starts only once it is known to run. Nothing is speculative,
 //! and no trip count is needed. Registers do not rotate, so the kernel is repeated until no value outlives it.
 
+mod contention;
 mod expand;
 mod graph;
 mod modulo;
 
 use graph::LoopGraph;
-use modulo::Schedule;
+use modulo::{Schedule, Strategy};
 
 use super::mir::{Block, Cell, Exit, Inst, Kind, Routine};
 use super::{Backend, Bound, LoopTiming};
@@ -17,8 +18,9 @@ use crate::opt::{Outcome, Pass, Remark};
 
 /// The most iterations that are in flight at once.
 pub const MAX_STAGES: u32 = 6;
-/// The most instructions that one loop may grow to, unless it is no more than tripled.
+/// The most instructions that one loop may grow to, unless that is no more than `MAX_BODIES` times its own. A remainder loop gets a quarter.
 const MAX_GROWTH: usize = 600;
+const MAX_BODIES: usize = 4;
 pub const MAX_BODY: usize = 1200;
 const MAX_ATTEMPTS: usize = 12;
 /// Registers left for the moves of the allocator.
@@ -42,6 +44,12 @@ impl Backend {
                 let graph = LoopGraph::new(self, block, back);
                 (timing.lower_bound, timing.bound) = graph.lower_bound(&self.machine);
                 timing.interval = timing.interval.max(timing.lower_bound);
+                if timing.interval > timing.lower_bound
+                    && let Some(tighter) =
+                        graph.contended_bound(&self.machine).filter(|found| found.0 > timing.lower_bound)
+                {
+                    (timing.lower_bound, timing.bound) = tighter;
+                }
                 if let Some(schedule) = enabled.then(|| self.best_schedule(routine, block, &graph, &timing)).flatten() {
                     (timing.interval, timing.stages, timing.copies) =
                         (schedule.interval, schedule.stages(), schedule.copies);
@@ -57,14 +65,34 @@ impl Backend {
     fn plain_timing(&self, routine: &Routine, cfg: &Cfg, found: &Loop) -> LoopTiming {
         let always = found.blocks.iter().filter(|&&id| found.latches.iter().all(|&latch| cfg.dominates(id, latch)));
         let always: Vec<&Block> = always.map(|&id| &routine.blocks[id]).collect();
-        let exit = Inst::new(Kind::Fence, &[], &[]);
-        let insts: Vec<Inst> = always.iter().flat_map(|block| block.insts.iter().chain([&exit])).cloned().collect();
-        let (lower_bound, bound) = graph::resource_bound(&self.machine, &self.tasks(&insts));
+        let with_exit = |block: &Block| [&block.insts[..], &[Inst::new(Kind::Fence, &[], &block.exit_uses)]].concat();
+        let mut insts: Vec<Inst> = always.iter().flat_map(|block| with_exit(block)).collect();
+        let line = insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default();
+        let (lower_bound, bound) = match found.latches[..] {
+            [latch] if found.blocks.len() > 1 && insts.len() <= MAX_BODY => {
+                let Block { edges, exit_uses, .. } = &routine.blocks[latch];
+                let edges = edges.iter().filter(|edge| edge.block == found.header).cloned().collect();
+                insts.pop();
+                let straight = Block {
+                    params: always[0].params.clone(),
+                    insts,
+                    exit_uses: exit_uses.clone(),
+                    edges,
+                    ..Block::default()
+                };
+                LoopGraph::new(self, &straight, 0).lower_bound(&self.machine)
+            }
+            _ => graph::resource_bound(&self.machine, &self.tasks(&insts)),
+        };
         let routed = |route: Op| always.iter().map(|block| self.routes.count(route, block)).sum();
         LoopTiming {
             blocks: found.blocks.clone(),
-            line: insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default(),
-            interval: always.iter().map(|block| self.cycles_in_sequence(&block.insts, block)).sum(),
+            line,
+            interval: always
+                .iter()
+                .map(|block| self.cycles_in_sequence(&block.insts, block))
+                .sum::<u32>()
+                .max(lower_bound),
             lower_bound,
             bound,
             stages: 1,
@@ -92,24 +120,33 @@ impl Backend {
     ) -> Option<Schedule> {
         let registers = self.registers.counts(routine).0.saturating_sub(SPARE_REGISTERS);
         let (size, penalty) = (block.insts.len() + 1, self.machine.branch_penalty);
-        let room = (MAX_GROWTH / size).max(3) as u32;
-        let intervals = std::iter::successors(Some(plain.lower_bound), |interval| Some(interval + 1 + interval / 24));
+        let room = (MAX_GROWTH / size / if block.repeats() { 1 } else { 4 }).max(MAX_BODIES) as u32;
+        let as_written: Vec<usize> = (0..size).collect();
+        let as_listed = self.schedule_alone(&block.insts, block, Some(registers * 3 / 4)).bundles.concat();
+        let strategies = [Strategy::Eager, Strategy::Paced(&as_written), Strategy::Paced(&as_listed)];
+        let fits = |schedule: &Schedule| {
+            schedule.stages() <= MAX_STAGES
+                && schedule.bodies() <= room
+                && schedule.registers(graph, false) <= registers
+                && schedule.registers(graph, true) <= self.machine.predicates.into()
+        };
+        let intervals = std::iter::successors(Some(plain.lower_bound), |interval| Some(interval + 1 + interval / 32));
         let mut schedule =
             intervals.take_while(|&interval| interval <= plain.interval).take(MAX_ATTEMPTS).find_map(|interval| {
-                let schedule = Schedule::find(&self.machine, graph, interval)?;
-                let fits = schedule.stages() <= MAX_STAGES
-                    && schedule.bodies() <= room
-                    && schedule.registers(graph, false) <= registers
-                    && schedule.registers(graph, true) <= self.machine.predicates.into();
-                fits.then_some(schedule)
+                let found =
+                    strategies.iter().filter_map(|&strategy| Schedule::find(&self.machine, graph, interval, strategy));
+                found.filter(fits).min_by_key(|schedule| (schedule.bodies(), schedule.times.iter().copied().max()))
             })?;
         // Further copies share the cycles that the back edge loses.
-        while schedule.copies * schedule.interval < 8 * penalty && schedule.bodies() < room.min(schedule.stages() + 8) {
+        while schedule.copies * schedule.interval < 8 * penalty
+            && schedule.bodies() < room.min(schedule.stages() + 8)
+            && block.repeats()
+        {
             schedule.copies += 1;
         }
         let saved =
             (plain.interval + penalty) as f32 - (schedule.interval as f32 + penalty as f32 / schedule.copies as f32);
-        (block.repeats() && saved >= 0.04 * plain.interval as f32).then_some(schedule)
+        (saved >= if block.repeats() { 0.04 } else { 0.25 } * plain.interval as f32).then_some(schedule)
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use cranelift_entity::EntityRef;
 use itertools::Itertools;
 
-use super::graph::LoopGraph;
+use super::graph::{Dependence, LoopGraph};
 use crate::codegen::mir::Value;
 use crate::machine::Machine;
 
@@ -18,6 +18,16 @@ pub struct Schedule {
     pub times: Vec<u32>,
     /// How many times the kernel is written out.
     pub copies: u32,
+}
+
+/// In what order the instructions are placed, and how early.
+#[derive(Clone, Copy)]
+pub enum Strategy<'a> {
+    /// The longest path first, and each as early as it can go. That suits recurrences, and takes the most registers.
+    Eager,
+    /// In this order, and none before its share of the interval has passed. The first cycles then keep room for the end
+    /// of the iteration before, and few values wait for their users.
+    Paced(&'a [usize]),
 }
 
 /// The modulo reservation table.
@@ -88,35 +98,56 @@ impl Table<'_> {
         Some(displaced)
     }
 
-    /// Starts each instruction whose operands stay alive anyway as late as its users allow.
+    /// Until when the value that passes along `operand` lives for its other users.
+    fn needed_until(&self, operand: &Dependence) -> i32 {
+        let others =
+            self.graph.outgoing[operand.from].iter().filter(|it| it.value == operand.value && it.to != operand.to);
+        let end = others.filter_map(|other| Some(self.times[other.to]? + other.distance * self.interval)).max();
+        end.unwrap_or(0) as i32 - (operand.distance * self.interval) as i32
+    }
+
+    /// Starts each instruction as late as its users allow, while that keeps at most one of its operands alive.
     fn delay_early_starters(&mut self) {
         for task in (0..self.graph.branch()).sorted_by_key(|&task| std::cmp::Reverse(self.times[task])).collect_vec() {
-            let operands = self.graph.incoming[task].iter().filter(|dependence| dependence.value.is_some()).count();
+            let operands = self.graph.incoming[task].iter().filter(|dependence| dependence.value.is_some());
+            let second_death = operands.map(|operand| self.needed_until(operand)).sorted().nth(1);
             let users = self.graph.outgoing[task].iter().filter(|dependence| dependence.to != task);
             let latest = users
                 .filter_map(|dependence| Some(self.times[dependence.to]? as i32 - dependence.delay(self.interval)))
+                .chain(second_death)
                 .min();
             let has_user = self.graph.outgoing[task]
                 .iter()
                 .any(|dependence| dependence.value.is_some() && dependence.distance == 0);
-            if let (Some(time), Some(latest), true) = (self.times[task], latest, operands <= 1 && has_user) {
+            if let (Some(time), Some(latest), true) = (self.times[task], latest, has_user) {
                 self.remove(task);
-                self.place(task, (time..=latest as u32).rev().find(|&later| self.is_free(task, later)).unwrap_or(time));
+                self.place(
+                    task,
+                    (time..=latest.max(0) as u32).rev().find(|&later| self.is_free(task, later)).unwrap_or(time),
+                );
             }
         }
     }
 }
 
 impl Schedule {
-    pub fn find(machine: &Machine, graph: &LoopGraph, interval: u32) -> Option<Self> {
+    pub fn find(machine: &Machine, graph: &LoopGraph, interval: u32, strategy: Strategy) -> Option<Self> {
         let count = graph.tasks.len();
-        let heights = graph.heights(interval, vec![0; count], |_| true)?;
+        let (mut priorities, mut releases) = (graph.heights(interval, vec![0; count], |_| true)?, vec![0; count]);
+        if let Strategy::Paced(order) = strategy {
+            let shares = graph.shares(machine);
+            let (total, mut done) = (shares.iter().sum::<u32>().max(1), 0);
+            for (&task, place) in order.iter().zip(0..) {
+                (priorities[task], releases[task]) = (-place, (done * interval / total) as i32);
+                done += shares[task];
+            }
+        }
         let leads = graph.leads(interval, |_| true)?;
         let holders = vec![vec![Vec::new(); machine.units.len() + 1]; interval as usize];
         let mut table = Table { machine, graph, interval, times: vec![None; count], holders };
         table.place(graph.branch(), interval - 1);
         // What the branch waits for has a deadline, and so goes first.
-        let entry = |task: usize| (leads[task].max(-1), heights[task], std::cmp::Reverse(task));
+        let entry = |task: usize| (leads[task].max(-1), priorities[task], std::cmp::Reverse(task));
         let mut waiting: BinaryHeap<_> = (0..graph.branch()).map(entry).collect();
         let mut last_tries: Vec<Option<u32>> = vec![None; count];
         for _ in 0..=BUDGET * count {
@@ -130,7 +161,8 @@ impl Schedule {
             let after = graph.incoming[task]
                 .iter()
                 .filter_map(|dependence| Some(table.times[dependence.from]? as i32 + dependence.delay(interval)));
-            let earliest = after.fold(0, i32::max) as u32;
+            // What the branch waits for is not held back.
+            let earliest = after.fold(if leads[task] < 0 { releases[task] } else { 0 }, i32::max) as u32;
             let forced = last_tries[task].map_or(earliest, |last| earliest.max(last + 1));
             let deadline = (interval as i32 - 1).saturating_sub(leads[task]);
             let time = (earliest..earliest + interval)

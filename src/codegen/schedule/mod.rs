@@ -7,6 +7,7 @@ mod list;
 mod pressure;
 
 use dependences::Dependences;
+use itertools::Itertools;
 pub use list::Task;
 use pressure::Pressure;
 
@@ -53,10 +54,21 @@ impl Backend {
 
     /// How many cycles `insts`, the last of `block`, take with its exit when they are scheduled by themselves.
     pub(super) fn cycles_in_sequence(&self, insts: &[Inst], block: &Block) -> u32 {
+        self.schedule_alone(insts, block, None).cycles
+    }
+
+    /// The schedule of `insts` and then the exit of `block`, within so many `registers` if that is given.
+    pub(super) fn schedule_alone(&self, insts: &[Inst], block: &Block, registers: Option<usize>) -> list::Schedule {
         let insts: Vec<Inst> = insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
         let tasks = self.tasks(&insts);
-        list::schedule(&self.machine, &tasks, &Dependences::of(&insts, &tasks, &block.order, Value::ZERO), &mut [])
-            .cycles
+        let leaving: Vec<_> = block.final_uses().unique().map(|value| (value, 0)).collect();
+        let mut pressure = registers.map(|count| Pressure::new(&insts, &leaving, count, |_| true));
+        list::schedule(
+            &self.machine,
+            &tasks,
+            &Dependences::of(&insts, &tasks, &block.order, Value::ZERO),
+            pressure.as_mut_slice(),
+        )
     }
 
     /// Pairs of a value and the one that should take over its register, which it can only if the first is dead by then.

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use crate::ir::linear;
 use crate::ir::{BlockId, Function, LoopId, NodeId, Op};
 use crate::opt::nest::{Induction, Nest};
-use crate::opt::{Context, objects};
+use crate::opt::{Context, Pass, objects};
 
 /// A loop vanishes if its copies come to no more operations than this.
 const SMALL: f32 = 320.0;
@@ -205,12 +205,14 @@ pub fn partial(function: &Function, nest: &Nest, id: LoopId, body: &Body, contex
     let most = trips.map_or(most, |trips| most.min(trips / 2));
     let divides_cheaply =
         counter.as_ref().is_some_and(|counter| counter.step.unsigned_abs().is_power_of_two() || target.has(Op::MulHu));
+    // Copies that keep their tests would stop a wide machine from overlapping the iterations.
+    let overlaps = straight && target.width > 1 && !body.has_call && context.is_on(Pass::Pipeline);
     let shape = |factor: u32| match trips {
         Some(trips) if trips.is_multiple_of(factor) => Some(Shape::Exact(factor)),
         Some(trips) if trips < 4 * factor => None,
         _ if !factor.is_power_of_two() => None,
         _ if divides_cheaply => Some(Shape::WithRemainder(factor)),
-        _ => Some(Shape::Tested(factor)),
+        _ => (!overlaps).then_some(Shape::Tested(factor)),
     };
     let plan = |factor: u32| {
         let shape = shape(factor)?;
@@ -227,6 +229,7 @@ pub fn partial(function: &Function, nest: &Nest, id: LoopId, body: &Body, contex
     plans.sort_by_key(|plan| std::cmp::Reverse(merit(plan)));
     match () {
         () if !plans.is_empty() => Ok(plans),
+        () if overlaps && !divides_cheaply => Err(Some("its count is not known, and it is left to be pipelined")),
         () if wanted < 2 => Err(Some("its overhead is small already")),
         () => Err(Some("its body is too large for its count")),
     }
