@@ -56,3 +56,22 @@ require_rust() {
     echo "cargo was not found. Install Rust from https://rustup.rs and run this again." >&2
     return 1
 }
+
+target=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+
+# Unless OPSMITH names a binary, builds one in the folder `debug` or `release` and names that.
+use_opsmith() {
+    [[ -n ${OPSMITH:-} ]] && return
+    require_rust
+    install_packages "${build_packages[@]}"
+    cargo build --locked --profile "${1/debug/dev}"
+    export OPSMITH=$target/$1/opsmith
+}
+
+# Puts a Python with pandas, Jupyter and the linters on the PATH.
+use_python() {
+    install_packages python3-venv
+    python3 -m venv "$target/venv"
+    PATH=$target/venv/bin:$PATH
+    pip install --quiet --disable-pip-version-check --no-compile --requirement notebooks/requirements.txt
+}

@@ -13,7 +13,7 @@ const MAX_ZEROS: usize = 1 << 14;
 
 /// Marks the data that no other unit can name, and whose address only ever reaches loads.
 pub fn mark(program: &mut Program) -> Result<()> {
-    if !program.is_on(super::Pass::Constants) {
+    if !program.options.is_on(super::Pass::Constants) {
         return Ok(());
     }
     let mut exposed: SecondaryMap<SymbolId, bool> = SecondaryMap::new();

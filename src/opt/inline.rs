@@ -18,7 +18,7 @@ const MAX_FRAME: u32 = 256;
 
 /// Inlines one level of calls, and applies `then` to each function that changed. Returns whether any did.
 pub fn run(program: &mut Program, calls: &Calls, then: &[(Pass, FunctionPass)]) -> Result<bool> {
-    if !program.is_on(Pass::Inline) {
+    if !program.options.is_on(Pass::Inline) {
         return Ok(false);
     }
     let mut sites = Site::all(program, calls)?;

@@ -107,3 +107,9 @@ impl Default for Options {
         Self { disabled: Vec::new(), max_growth: 100 }
     }
 }
+
+impl Options {
+    pub(super) fn is_on(&self, pass: Pass) -> bool {
+        !self.disabled.contains(&pass)
+    }
+}

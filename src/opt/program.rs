@@ -23,7 +23,7 @@ pub struct Context<'a> {
     pub aliases: &'a alias::Analysis,
     /// The function's own symbol.
     pub symbol: SymbolId,
-    options: &'a Options,
+    pub options: &'a Options,
     pass: Pass,
     remarks: Vec<Remark>,
 }
@@ -44,10 +44,6 @@ impl Context<'_> {
         }
     }
 
-    pub fn is_on(&self, pass: Pass) -> bool {
-        !self.options.disabled.contains(&pass)
-    }
-
     /// Names the pass that the next remarks are from.
     pub fn begin(&mut self, pass: Pass) {
         self.pass = pass;
@@ -60,7 +56,7 @@ impl Context<'_> {
         function: &mut Function,
         run: impl FnOnce(&mut Function, &mut Self) -> bool,
     ) -> Result<bool> {
-        if !self.is_on(pass) {
+        if !self.options.is_on(pass) {
             return Ok(false);
         }
         self.begin(pass);
@@ -83,7 +79,7 @@ impl Context<'_> {
 pub struct Program<'a> {
     pub module: &'a mut Module,
     pub target: Target,
-    options: &'a Options,
+    pub options: &'a Options,
     mode: alias::Mode,
     aliases: alias::Analysis,
     /// The size that the program may grow to.
@@ -105,10 +101,6 @@ impl<'a> Program<'a> {
         let size = program.size();
         program.size_limit = size + size.max(TINY_PROGRAM) * u64::from(options.max_growth) / 100;
         Ok(program)
-    }
-
-    pub fn is_on(&self, pass: Pass) -> bool {
-        !self.options.disabled.contains(&pass)
     }
 
     pub fn remark(&mut self, line: Line, pass: Pass, outcome: Outcome, text: String) {

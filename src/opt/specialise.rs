@@ -21,7 +21,7 @@ type Version = (SymbolId, Vec<Option<(Op, u32)>>);
 
 /// Specialises one level of calls, and applies `then` to the new functions. Returns whether there are any.
 pub fn run(program: &mut Program, calls: &Calls, then: &[(Pass, FunctionPass)]) -> Result<bool> {
-    if !program.is_on(Pass::Specialise) {
+    if !program.options.is_on(Pass::Specialise) {
         return Ok(false);
     }
     let mut versions = wanted_versions(program, calls)?;

@@ -78,3 +78,25 @@ fn conditions_stay_right_in_any_number_of_predicates() {
         assert!(text.contains(&format!(" p{},", count.min(20) - 1)) && !text.contains(&format!(" p{count},")));
     }
 }
+
+#[test]
+fn a_loop_runs_at_its_bound_and_names_it() {
+    // With one port, four loads and a store take five cycles. If the store may feed the next loads, they take four,
+    // the last one more, and then come two rounds of additions and the store.
+    for (pointer, bound, cause) in [("int *restrict", 5, "the `memory` unit"), ("int *", 8, "a memory dependence")] {
+        let program = format!(
+            "int x[4000], y[4000];
+            __attribute__((noinline)) void sum({pointer} a, int *b, int *c, int *d, int *e, int n) {{
+                for (int i = 0; i < n; i++) a[i] = (b[i] + c[i]) ^ (d[i] - e[i]);
+            }}
+            int main(int n, char **v) {{ sum(x, y, y + n, y + 2 * n, y + 3 * n, 3000 * n); return x[7]; }}"
+        );
+        let scratch = Scratch::with(&[("main.c", &program)]);
+        let options = "main.c -m vliw4 --region sum --disable-pass specialise --disable-pass unroll";
+        let found = &scratch.stats(&format!("run {options}"))["loops"][0];
+        assert_eq!([&found["iterations"], &found["lower_bound"], &found["interval"]], [3000, bound, bound]);
+        assert!(found["cycles"].as_u64().unwrap() <= 3000 * (bound as u64 + 1), "{found}");
+        let remarks = scratch.run(&format!("compile {options} --remarks -o a.elf")).errors;
+        assert!(remarks.contains(&format!("at least {bound} by {cause}")), "{remarks}");
+    }
+}

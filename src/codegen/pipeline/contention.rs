@@ -23,15 +23,19 @@ impl LoopGraph {
         let closing = (0..self.tasks.len()).filter(|&last| self.carried(last).next().is_some());
         let cycles = closing.rev().filter_map(cycle).take(16 * CANDIDATES).collect_vec();
         let longest = cycles.iter().k_largest_by_key(CANDIDATES, |&&(_, length)| length);
+        let contended = |starts: &Starts, task| self.after_contention(machine, starts, task);
         let bound = |&(last, _): &(usize, u32)| {
-            let interval = self.starts_after(last, |starts, task| self.after_contention(machine, starts, task))[last]?;
+            let interval = self.starts_after(last, contended)[last]?;
             let cause = match self.carried(last).find(|dependence| dependence.value.is_none()) {
                 Some(dependence) => Bound::Memory(self.lines[last], self.lines[dependence.to]),
                 None => Bound::Recurrence,
             };
             Some((interval, cause))
         };
-        cycles.iter().take(CANDIDATES).chain(longest).unique().filter_map(bound).max_by_key(|found| found.0)
+        // The next iteration starts after the exit test, which closes one more recurrence.
+        let to_exit = self.starts(vec![Some(1); self.tasks.len()], self.branch(), contended)[self.branch()];
+        let bounds = cycles.iter().take(CANDIDATES).chain(longest).unique().filter_map(bound);
+        bounds.chain(to_exit.map(|interval| (interval, Bound::Recurrence))).max_by_key(|found| found.0)
     }
 
     fn carried(&self, task: usize) -> impl Iterator<Item = &Dependence> {
@@ -42,11 +46,15 @@ impl LoopGraph {
         self.incoming[task].iter().filter(move |dependence| dependence.distance == 0 && dependence.from < task)
     }
 
-    /// Up to `last` itself. `delay` may give a later start for an instruction that waits for several.
     fn starts_after(&self, last: usize, delay: impl Fn(&Starts, usize) -> u32) -> Starts {
         let mut starts: Starts = vec![None; self.tasks.len()];
         self.carried(last)
             .for_each(|dependence| starts[dependence.to] = starts[dependence.to].max(Some(dependence.latency)));
+        self.starts(starts, last, delay)
+    }
+
+    /// Carries `starts` on as far as `last`. `delay` may give a later start for an instruction that waits for several.
+    fn starts(&self, mut starts: Starts, last: usize, delay: impl Fn(&Starts, usize) -> u32) -> Starts {
         for task in 0..=last {
             let ready = self.inputs(task).filter_map(|input| Some(starts[input.from]? + input.latency)).collect_vec();
             starts[task] = starts[task].max(ready.iter().copied().max());

@@ -51,7 +51,7 @@ pub fn is_aligned(graph: &Graph, access: NodeId, width: Width) -> bool {
 /// Puts every object that holds a word on a word's boundary.
 pub fn raise(program: &mut Program) {
     let raised = |align: u32, bytes: u32| if bytes >= 4 { align.max(4) } else { align };
-    let is_on = program.is_on(Pass::Alignment);
+    let is_on = program.options.is_on(Pass::Alignment);
     for symbol in program.module.symbols.values_mut().filter(|_| is_on) {
         match &mut symbol.definition {
             Definition::Data(data) => data.align = raised(data.align, data.size),
@@ -64,7 +64,7 @@ pub fn raise(program: &mut Program) {
 }
 
 pub fn test(program: &mut Program, calls: &Calls) -> Result<()> {
-    if !program.is_on(Pass::Alignment) {
+    if !program.options.is_on(Pass::Alignment) {
         return Ok(());
     }
     let found = program.map(|function, context| {

@@ -206,7 +206,7 @@ pub fn partial(function: &Function, nest: &Nest, id: LoopId, body: &Body, contex
     let divides_cheaply =
         counter.as_ref().is_some_and(|counter| counter.step.unsigned_abs().is_power_of_two() || target.has(Op::MulHu));
     // Copies that keep their tests would stop a wide machine from overlapping the iterations.
-    let overlaps = straight && target.width > 1 && !body.has_call && context.is_on(Pass::Pipeline);
+    let overlaps = straight && target.width > 1 && !body.has_call && context.options.is_on(Pass::Pipeline);
     let shape = |factor: u32| match trips {
         Some(trips) if trips.is_multiple_of(factor) => Some(Shape::Exact(factor)),
         Some(trips) if trips < 4 * factor => None,

@@ -55,7 +55,7 @@ fn round(
     then: &[(Pass, FunctionPass)],
 ) -> Result<SecondaryMap<SymbolId, bool>> {
     let mut changed = SecondaryMap::new();
-    if !program.is_on(Pass::Unroll) || !program.module.symbols.keys().any(|id| open[id]) {
+    if !program.options.is_on(Pass::Unroll) || !program.module.symbols.keys().any(|id| open[id]) {
         return Ok(changed);
     }
     let found = program.map(|function, context| {

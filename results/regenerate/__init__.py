@@ -1,0 +1,1 @@
+"""Regenerates the studies. `scripts/studies` runs it."""
