@@ -12,7 +12,12 @@ from .study import RESULTS, Study, means, read_json
 SIZES = [64, 128, 256, 512, 1024, 1536]
 PACKETS = 32
 #: Each task, with the names of its functions. The rest is framing and copying.
-TASKS = {"lookups": "lookup_", "Blowfish": "cipher_|blowfish_|..crypt_block", "key load": "load_", "HMAC": "hmac_|sha1_"}
+TASKS = {
+    "lookups": "lookup_",
+    "Blowfish": "cipher_|blowfish_|..crypt_block",
+    "key load": "load_",
+    "HMAC": "hmac_|sha1_",
+}
 OTHER = "framing"
 
 
@@ -64,7 +69,9 @@ def by_task(study: Study, all_designs: list[Design]) -> pd.DataFrame:
         if len({output for output, _ in runs}) != 1:
             raise RuntimeError(f"the designs send different packets of {size} bytes")
         for design, (_, stats) in zip(all_designs, runs, strict=True):
-            rows += [(design.name, size, burst, task_of(it["name"]), it["cycles"] / PACKETS) for it in stats["functions"]]
+            rows += [
+                (design.name, size, burst, task_of(it["name"]), it["cycles"] / PACKETS) for it in stats["functions"]
+            ]
     keys = ["design", "bytes", "burst", "task"]
     return pd.DataFrame(rows, columns=[*keys, "cycles"]).groupby(keys, sort=False, as_index=False).sum()
 
@@ -77,7 +84,9 @@ def plot(study: Study, tasks: pd.DataFrame) -> None:
     for name, axis in zip(names, axes, strict=True):
         table = tasks[tasks["design"] == name].pivot(index="bytes", columns="task", values="cycles")
         table = table.reindex(columns=[*TASKS, OTHER]).fillna(0)
-        table.div(table.index, axis="index").plot.bar(ax=axis, stacked=True, title=name, legend=name == names[-1], rot=0)
+        table.div(table.index, axis="index").plot.bar(
+            ax=axis, stacked=True, title=name, legend=name == names[-1], rot=0
+        )
     axes[0].set_ylabel("cycles a byte, out and back")
     figure.savefig(study.folder / "tasks.svg", metadata={"Date": None, "Creator": None})
 
@@ -98,7 +107,9 @@ def reuse(study: Study) -> None:
     table["hand"] = [speedup(program, program, "-m", hand / "machine.toml") for program in table.index]
     study.show("reuse", table)
     rewritten = {
-        "blowfish": speedup("blowfish", hand / "blowfish.c", aes.parent / "blowfish" / "main.c", "-m", hand / "machine.toml"),
+        "blowfish": speedup(
+            "blowfish", hand / "blowfish.c", aes.parent / "blowfish" / "main.c", "-m", hand / "machine.toml"
+        ),
         "aes": speedup("aes", hand / "aes.c", aes / "main.c", "-m", hand / "with-aes.toml"),
     }
     study.show("rewritten", pd.Series(rewritten, name="speedup").rename_axis("program").to_frame())
@@ -119,6 +130,6 @@ def run(study: Study) -> None:
     study.show("designs", pd.DataFrame(rows, columns=columns).set_index("design"))
     software = tasks.query("design == 'software' and bytes > 0 and burst == 8")
     study.show("tasks", software.pivot(index="bytes", columns="task", values="cycles").round().astype(int))
-    speedups = totals.loc[(8, "software")] / totals
+    speedups = totals.rdiv(totals.iloc[0])
     study.show("sizes", speedups[SIZES].query("design != 'software' and (burst == 8 or design.str.startswith('hand'))"))
     reuse(study)

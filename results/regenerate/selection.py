@@ -3,6 +3,7 @@
 import resource
 
 import pandas as pd
+
 from driver import opsmith
 
 from .study import Study, means, with_gain

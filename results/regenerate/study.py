@@ -9,6 +9,7 @@ from statistics import geometric_mean
 from typing import Any
 
 import pandas as pd
+
 from driver import opsmith
 
 RESULTS = Path(__file__).parent.parent
@@ -42,7 +43,7 @@ class Study:
         opsmith("report", self.scratch / plan / "points" / f"{point}.json", "-o", self.scratch / point)
         return self.scratch / point
 
-    def stats(self, *arguments: str | int | Path) -> tuple[str, Any]:
+    def stats(self, *arguments: str | int | Path) -> tuple[str, dict[str, Any]]:
         """Give the output and the statistics of one `opsmith run`."""
         file = self.scratch / "stats.json"
         return opsmith("run", "--stats", file, *arguments), read_json(file)
@@ -52,7 +53,13 @@ class Study:
         table = table.reset_index()
 
         def cell(value: object) -> str:
-            return f"{value:,}" if isinstance(value, int) else number.format(value) if isinstance(value, float) else str(value)
+            return (
+                f"{value:,}"
+                if isinstance(value, int)
+                else number.format(value)
+                if isinstance(value, float)
+                else str(value)
+            )
 
         rows = [list(map(str, table.columns)), ["---"] * table.shape[1]]
         rows += [list(map(cell, row)) for row in table.itertuples(index=False)]
@@ -64,8 +71,8 @@ class Study:
         page.write_text(changed, encoding="utf-8")
 
 
-def read_json(file: Path) -> Any:
-    return json.loads(file.read_text(encoding="utf-8"))
+def read_json(file: Path) -> dict[str, Any]:
+    return dict(json.loads(file.read_text(encoding="utf-8")))
 
 
 def means(rows: pd.DataFrame, values: str, index: str | list[str], columns: str | list[str]) -> pd.DataFrame:

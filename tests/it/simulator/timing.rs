@@ -158,7 +158,7 @@ fn a_stream_waits_only_as_it_starts() {
     assert_eq!(cycles("elbrus-like", &slow, &four_lines)[4], 128 - 3);
     assert_eq!(lost("", &format!("{} restart; {}", read(-256), read(-252))), 2 * 22);
     assert_eq!(lost("", &format!("{} jal ra, .Lon; .Lon:; {}", read(-256), read(-252))), 2 * 22);
-    assert_eq!(lost("apb.streams = 1", &[-256, -4096, -252].map(read).concat()), 3 * 22);
+    assert_eq!(lost("apb = { streams = 1, bytes = 128 }", &[-256, -4096, -252].map(read).concat()), 3 * 22);
     assert_eq!(cycles("elbrus-like", ROUTED, &format!("{} add r12, r11, r11", read(-256))), [2, 4, 0, 0, 22]);
 }
 
