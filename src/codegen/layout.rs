@@ -24,6 +24,10 @@ pub struct Listing {
     pub blocks: Vec<(BlockId, Bundles)>,
     pub origins: SecondaryMap<BlockId, Option<BlockId>>,
     pub loops: Vec<LoopTiming>,
+    /// Roughly how many bundles a call runs.
+    pub bundles_run: f32,
+    /// Whether its custom instructions may cost more in spills than they save.
+    pub is_strained: bool,
     /// The targets of each switch.
     pub jump_tables: Vec<(BlockId, Vec<BlockId>)>,
 }
@@ -66,7 +70,9 @@ impl Backend {
                 ),
             }
             listing.origins[id] = block.origin;
-            listing.blocks.push((id, self.open_guards(self.pack(insts, &block.order)?)));
+            let bundles = self.open_guards(self.pack(insts, &block.order)?);
+            listing.bundles_run += block.frequency * bundles.len() as f32;
+            listing.blocks.push((id, bundles));
         }
         self.lengthen_branches(&mut listing);
         Ok(listing)

@@ -8,6 +8,7 @@ mod constants;
 mod control;
 mod edges;
 mod frame;
+mod frugal;
 mod guards;
 mod layout;
 mod mir;
@@ -33,7 +34,7 @@ pub use select::{Offered, Patterns, Placement, Readings, Selector, Trial, TrialS
 use crate::alias::Analysis;
 use crate::error::Result;
 use crate::ir::{Function, Loops, Module};
-use crate::machine::{CustomInstruction, Machine};
+use crate::machine::{CustomInstruction, Instruction, Machine};
 use crate::memo::Memo;
 use crate::opt::Pass;
 
@@ -60,14 +61,25 @@ pub struct Backend {
     expansion_prices: FxHashMap<&'static str, u32>,
     parse_table: OnceLock<select::ParseTable>,
     extensions: Memo<Machine>,
+    /// The same without the custom instructions that tie up registers, once a function has needed it.
+    frugal: OnceLock<Option<Box<Self>>>,
 }
 
 impl Backend {
     /// Derives the selection rules. It fails, and names what is missing, if the machine cannot do every primitive.
     pub fn new(machine: &Machine) -> Result<Self> {
+        Self::selecting(machine, |_| true)
+    }
+
+    /// One that selects only the instructions that are `wanted`.
+    fn selecting(machine: &Machine, wanted: impl Fn(&Instruction) -> bool) -> Result<Self> {
         let predicates = predicates::Predicates::new(machine)?;
-        let mut variants: Vec<_> =
-            machine.instructions.iter().flat_map(|(id, instruction)| variants::Variant::all(id, instruction)).collect();
+        let mut variants: Vec<_> = machine
+            .instructions
+            .iter()
+            .filter(|(_, instruction)| wanted(instruction))
+            .flat_map(|(id, instruction)| variants::Variant::all(id, instruction))
+            .collect();
         variants.retain(|variant| predicates.is_selectable(variant, &machine.instructions[variant.instruction]));
         let mut backend = Self {
             machine: machine.clone(),
@@ -79,6 +91,7 @@ impl Backend {
             predicates,
             expansion_prices: FxHashMap::default(),
             parse_table: OnceLock::new(),
+            frugal: OnceLock::new(),
             extensions: Memo::new(REMEMBERED_EXTENSIONS, |_| 1),
         };
         backend.expansion_prices = backend.price_expansions()?;
@@ -137,6 +150,7 @@ impl Backend {
             self.order(&mut routine, &cfg, &loops);
         }
         let allocation = self.allocate(&routine, &cfg, &loops, runs(Pass::Coalesce))?;
-        Ok(layout::Listing { loops: timings, ..self.lay_out(&routine, &cfg, &allocation, runs)? })
+        let is_strained = self.is_strained(&routine, &allocation);
+        Ok(layout::Listing { loops: timings, is_strained, ..self.lay_out(&routine, &cfg, &allocation, runs)? })
     }
 }

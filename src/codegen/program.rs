@@ -54,7 +54,8 @@ impl Backend {
             done += wave.len();
             let compile = |origin: &Origin| match *origin {
                 Origin::Symbol(symbol) if module.symbols.is_valid(symbol) => module.function(symbol).map(|function| {
-                    let compiled = self.compile(module, function, analysis, &|name| routines[name], options);
+                    let compiled =
+                        self.compile_within_registers(module, function, analysis, &|name| routines[name], options);
                     compiled.map_err(|error| {
                         module.locate(error.context(format!("in `{}`", module.symbols[symbol].name)), function.line)
                     })

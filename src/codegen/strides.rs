@@ -141,7 +141,9 @@ impl<'a> Strides<'a> {
             .enumerate()
             .filter(|(_, access)| !access.is_store && !self.graph[access.node].access.volatile)
         {
-            let Some(stride) = load.stride.filter(|&stride| stride != 0) else { continue };
+            // A load with a condition leaves its stream whenever it goes nowhere.
+            let is_certain = self.graph.predicated_address(load.node).1.is_none();
+            let Some(stride) = load.stride.filter(|&stride| stride != 0 && is_certain) else { continue };
             let span = (stride as i32).unsigned_abs();
             let is_fed = |(other, store): (usize, &Access)| {
                 store.is_store && self.meeting(store, load, u32::from(other > index)).is_some()

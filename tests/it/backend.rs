@@ -154,3 +154,12 @@ fn a_region_is_measured_alone_even_if_it_would_be_inlined() {
     // Twice `lui`, `li`, `sw` and a return that loses two cycles.
     assert_eq!((stats["instructions"].as_u64(), stats["cycles"].as_u64()), (Some(8), Some(12)));
 }
+
+#[test]
+fn an_extension_that_would_spill_is_left_unused() {
+    let machine = "extends = 'rv32im'
+        instructions.pair = { does = 'rd = rs1 ^ rs2 ^ rs3; rd2 = rs1 + rs4', ties = ['rd = rs1', 'rd2 = rs4'] }
+        instructions.mix = { does = 'rd = rs3 ^ (rs1 + rs2) ^ rs4', ties = ['rd = rs4'] }";
+    let scratch = Scratch::with(&[("m.toml", machine)]);
+    assert!(scratch.cycles("run keccak -m m.toml") <= scratch.cycles("run keccak"));
+}
