@@ -13,6 +13,11 @@ use crate::ir::{NodeId, Op};
 impl Lowering<'_, '_> {
     /// The value of the intrinsic whose name has these `parts`, if it is one of this file's.
     pub(super) fn integer_intrinsic(&mut self, parts: &[&str], operands: &[Value]) -> Option<Value> {
+        // The flag of these says which operands are poison, and their results are right for all.
+        let operands = if matches!(parts[0], "abs" | "ctlz" | "cttz") { operands.get(..1)? } else { operands };
+        if operands.iter().any(|other| other.bits != operands[0].bits) {
+            return None;
+        }
         let extension = Extension::of(parts[0].starts_with('s'));
         let arithmetic = [("add", Add), ("sub", Sub), ("mul", Mul)];
         let op = arithmetic.into_iter().find(|(name, _)| parts[0].get(1..) == Some(name)).map(|(_, op)| op);
@@ -32,9 +37,9 @@ impl Lowering<'_, '_> {
                 let (above, below) = (self.compare(less, b, a), self.compare(less, a, b));
                 Value::word(self.builder.binary(Sub, above, below))
             }
-            (["abs", ..], [a, _]) => self.absolute(a),
-            (["ctlz", ..], [a, _]) => self.count(Clz, a),
-            (["cttz", ..], [a, _]) => self.count(Ctz, a),
+            (["abs", ..], [a]) => self.absolute(a),
+            (["ctlz", ..], [a]) => self.count(Clz, a),
+            (["cttz", ..], [a]) => self.count(Ctz, a),
             (["ctpop", ..], [a]) => self.count(Popcount, a),
             (["bswap", ..], [a]) => self.reversed(a, false),
             (["bitreverse", ..], [a]) => self.reversed(a, true),

@@ -23,9 +23,7 @@ impl Lowering<'_, '_> {
         // Only a hint takes metadata or labels, which have no words.
         if value.is_none() && values.iter().all(|value| value.bits > 0) {
             value = self.effect(&parts, call, values);
-            if value.is_none() && values.iter().skip(1).all(|other| other.bits == values[0].bits || other.bits == 1) {
-                value = self.integer_intrinsic(&parts, values);
-            }
+            value = value.or_else(|| self.integer_intrinsic(&parts, values));
             if value.is_none() {
                 value = self.float_intrinsic(&parts, values, bits)?;
             }

@@ -288,6 +288,18 @@ fn classes_of_floats_are_told_by_their_bits() {
 }
 
 #[test]
+fn an_intrinsic_is_refused_if_its_operands_differ_in_width() {
+    for call in
+        ["smin(i64 %a, i1 %b)", "fshl(i64 %a, i1 %b, i1 %b)", "sadd.sat(i64 %a, i1 %b)", "ptrmask(i64 %a, i1 %b)"]
+    {
+        let name = call.split('(').next().unwrap();
+        let body = format!("%r = call i64 @llvm.{call}\nret i64 %r");
+        let text = format!("define i64 @f(i64 %a, i1 %b) {{\n{body}\n}}\ndeclare i64 @llvm.{name}()");
+        assert!(module(&text).unwrap_err().to_string().contains(&format!("`llvm.{name}` is not supported")));
+    }
+}
+
+#[test]
 fn initial_values_are_limited_in_all() {
     let large = |name| format!("@{name} = global {{ [200000000 x i8], i8 }} {{ [200000000 x i8] undef, i8 1 }}\n");
     let error = module(&["a", "b"].map(large).concat()).unwrap_err();
