@@ -29,11 +29,12 @@ fn the_language_works_on_each_kind_of_machine() {
 /// The checksums are those of clang's RV32 builds of csmith 2.3.0's programs, under qemu.
 #[test]
 fn random_programs_give_their_checksums() {
-    let version = Command::new("csmith").arg("--version").output();
+    // csmith leaves a file in the folder that it runs in.
+    let scratch = Scratch::with(&[]);
+    let version = Command::new("csmith").arg("--version").current_dir(scratch.path("")).output();
     if !version.is_ok_and(|version| version.stdout.starts_with(b"csmith 2.3.0")) {
         return eprintln!("skipped: csmith 2.3.0 is not installed");
     }
-    let scratch = Scratch::with(&[]);
     for (seed, checksum) in [
         ("1", "F7B2B1F4"),
         ("2", "B384B5F0"),
