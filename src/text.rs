@@ -39,6 +39,11 @@ pub fn line_at(text: impl AsRef<[u8]>, offset: usize) -> usize {
     1 + text.as_ref().iter().take(offset).filter(|&&byte| byte == b'\n').count()
 }
 
+/// What the reader of TOML says of `text`, at its line.
+pub fn toml_error(text: &str, cause: &toml::de::Error) -> Error {
+    Error::input(cause.message()).at_line(line_at(text, cause.span().unwrap_or_default().start))
+}
+
 /// `word` as a shell must be given it.
 pub fn shell_word(word: &str) -> String {
     let is_plain = word.chars().all(|letter| letter.is_alphanumeric() || "-_=,./+:".contains(letter));

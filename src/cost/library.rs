@@ -78,10 +78,8 @@ impl Library {
 
     fn parse(source: &str) -> Result<Self> {
         let remedy = "`opsmith fit` writes a valid file";
-        let mut library: Self = toml::from_str(source).map_err(|cause| {
-            let line = text::line_at(source, cause.span().map_or(0, |span| span.start));
-            Error::input(cause.message()).at_line(line).remedy(remedy)
-        })?;
+        let mut library: Self =
+            toml::from_str(source).map_err(|cause| text::toml_error(source, &cause).remedy(remedy))?;
         for part in Part::ALL {
             let valid = |price: &&Price| [price.gates, price.ns].iter().all(|figure| (0.0..=1e6).contains(figure));
             let Some(&price) = library.parts.get(part).filter(valid) else {

@@ -178,10 +178,7 @@ fn parse(file: &File) -> Result<(Table, Vec<(String, usize)>)> {
             Error::unsupported(format!("a machine file has at most {} MiB", MAX_FILE_BYTES >> 20)).in_file(&file.path)
         );
     }
-    let invalid = |cause: toml::de::Error| {
-        let line = text::line_at(&file.text, cause.span().map_or(0, |span| span.start));
-        Error::input(format!("not valid TOML: {}", cause.message())).in_file(&file.path).at_line(line)
-    };
+    let invalid = |cause| text::toml_error(&file.text, &cause).context("not valid TOML").in_file(&file.path);
     let spanned = DeTable::parse(&file.text).map_err(invalid)?;
     let mut places = Vec::new();
     walk(&DeValue::Table(spanned.get_ref().clone()), "", &mut places);

@@ -47,8 +47,7 @@ enum Contents {
 pub fn read(path: &Path) -> Result<Workload> {
     let text = text::read(path)?;
     let place = |error: Error, offset: usize| error.in_file(path).at_line(text::line_at(&text, offset));
-    let manifest: Manifest = toml::from_str(&text)
-        .map_err(|cause| place(Error::input(cause.message()), cause.span().unwrap_or_default().start))?;
+    let manifest: Manifest = toml::from_str(&text).map_err(|cause| text::toml_error(&text, &cause).in_file(path))?;
     // A file that the manifest names is part of the cause; the place to mend is the manifest's line.
     let mut workload = manifest.workload(folder_of(path), |error, offset| place(Error::input(error), offset))?;
     if let Some(stem) = path.file_stem().filter(|stem| !stem.eq_ignore_ascii_case("workload")) {

@@ -19,10 +19,8 @@ pub struct Entry<'a> {
 }
 
 pub fn parse(text: &str) -> Result<Spanned<DeValue<'_>>> {
-    let table = DeTable::parse(text).map_err(|cause| {
-        let line = crate::text::line_at(text, cause.span().unwrap_or_default().start);
-        Error::input(format!("not valid TOML: {}", cause.message())).at_line(line)
-    })?;
+    let table =
+        DeTable::parse(text).map_err(|cause| crate::text::toml_error(text, &cause).context("not valid TOML"))?;
     Ok(Spanned::new(table.span(), DeValue::Table(table.into_inner())))
 }
 
