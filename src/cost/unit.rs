@@ -75,6 +75,8 @@ pub struct Unit {
     pub instructions: Vec<Timing>,
     /// The instructions that use each cell.
     pub users: SecondaryMap<CellId, Vec<usize>>,
+    /// For each instruction, what became of the cells of its own logic.
+    copies: Vec<SecondaryMap<CellId, Progress>>,
 }
 
 impl Unit {
@@ -93,6 +95,18 @@ impl Unit {
     /// The area with registers, decoder and result multiplexers, and the delay of the slowest stage.
     pub fn estimate(&self) -> Estimate {
         self.bill().estimate()
+    }
+
+    /// Where the unit holds each bit of each node of an instruction's formula, if it does.
+    pub fn words(&self, instruction: usize, design: &Design) -> Vec<Vec<Option<Bit>>> {
+        let Logic { netlist, words, .. } = Logic::of(design.does, &design.immediates);
+        let held = |&bit: &Bit| {
+            let Some(cell) = bit.cell() else { return Some(bit) };
+            let Progress::Copied(copy) = self.copies[instruction][cell] else { return None };
+            ((netlist.cells[cell].live & self.netlist.cells[copy].live) >> bit.position() & 1 == 1)
+                .then(|| bit.moved_to(copy))
+        };
+        words.iter().map(|word| word.iter().take(32).map(held).collect()).collect()
     }
 
     /// Pipelines one instruction, and gives its accesses ports.
@@ -124,7 +138,7 @@ impl Unit {
     }
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 enum Progress {
     #[default]
     Waiting,
@@ -137,13 +151,12 @@ struct Merger<'a> {
     unit: Unit,
     logic: &'a [Logic],
     sharing: &'a Sharing,
-    progress: Vec<SecondaryMap<CellId, Progress>>,
 }
 
 impl<'a> Merger<'a> {
     /// Fails if the sharing would close a loop.
     fn merge(unit: Unit, logic: &'a [Logic], sharing: &'a Sharing) -> Option<Unit> {
-        let mut merger = Self { unit, logic, sharing, progress: vec![SecondaryMap::new(); logic.len()] };
+        let mut merger = Self { unit: Unit { copies: vec![SecondaryMap::new(); logic.len()], ..unit }, logic, sharing };
         let mut driven: BTreeMap<(Pin, u32), Vec<(Bits, Bits)>> = BTreeMap::new();
         for (instruction, logic) in logic.iter().enumerate() {
             let select = merger.select(instruction);
@@ -204,13 +217,13 @@ impl<'a> Merger<'a> {
     }
 
     fn cell(&mut self, member: Member) -> Option<CellId> {
-        match self.progress[member.0][member.1] {
+        match self.unit.copies[member.0][member.1] {
             Progress::Copied(copy) => return Some(copy),
             Progress::Started => return None,
             Progress::Waiting => {}
         }
         let Group { members: group, retiming } = self.sharing.group_of(member);
-        group.iter().for_each(|&(instruction, cell)| self.progress[instruction][cell] = Progress::Started);
+        group.iter().for_each(|&(instruction, cell)| self.unit.copies[instruction][cell] = Progress::Started);
         let mut merged = self.copy(group[0])?;
         for &other in &group[1..] {
             let (cell, select) = (self.copy(other)?, self.select(other.0));
@@ -218,7 +231,7 @@ impl<'a> Merger<'a> {
         }
         merged.cuts.iter_mut().for_each(|cut| *cut += retiming);
         let copy = self.unit.netlist.insert(merged);
-        group.iter().for_each(|&(instruction, cell)| self.progress[instruction][cell] = Progress::Copied(copy));
+        group.iter().for_each(|&(instruction, cell)| self.unit.copies[instruction][cell] = Progress::Copied(copy));
         Some(copy)
     }
 

@@ -37,6 +37,8 @@ pub struct Logic {
     /// The registers that it writes, then the conditions and targets of its jumps.
     pub results: Vec<Bits>,
     pub accesses: Vec<Access>,
+    /// The word of each node of the formula. It is empty if the node became part of its user's sum.
+    pub words: Vec<Bits>,
 }
 
 impl Logic {
@@ -58,7 +60,7 @@ impl Logic {
         // A load is made even if none of its bits is read.
         let loads: Bits = accesses.iter().filter_map(|access| Some(Bit::of(access.load?, 0))).collect();
         netlist.narrow(results.iter().chain(accessed).flatten().chain(&loads));
-        Self { netlist, results, accesses }
+        Self { netlist, results, accesses, words: lowering.nodes.into_iter().map(|node| node.bits).collect() }
     }
 }
 

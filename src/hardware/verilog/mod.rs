@@ -10,8 +10,7 @@ use crate::cost::netlist::{Kind, Source, resized};
 use crate::cost::{Pin, Unit};
 use crate::machine::Role;
 use cells::Writer;
-use signals::Signals;
-pub(super) use signals::range;
+pub(super) use signals::{Signal, Signals, range};
 
 /// The name of the module.
 pub(super) const TOP: &str = "opsmith_unit";
@@ -148,5 +147,23 @@ fn preamble(extension: &Extension, unit: &Unit) -> String {
             "Port mem{index} {kind} 2^`_size` bytes in an instruction's cycle {cycle}, {data} in the low bits."
         ));
     }
+    lines.extend(instances(extension));
     lines.iter().map(|line| format!("// {line}").trim_end().to_owned() + "\n").collect()
+}
+
+/// What a core needs if it can issue more than one of the instructions in a cycle.
+fn instances(extension: &Extension) -> Vec<String> {
+    let machine = extension.machine;
+    let units = extension.instructions.iter().into_group_map_by(|custom| custom.unit);
+    if machine.slots == 1 || units.keys().map(|&unit| machine.units[unit].count).sum::<u32>() == 1 {
+        return Vec::new();
+    }
+    let exports = units.iter().sorted_by_key(|&(&unit, _)| unit).map(|(&unit, own)| {
+        format!("  - {} of `--only {}`", machine.units[unit].count, own.iter().map(|custom| &custom.name).format(","))
+    });
+    let heading = [
+        "",
+        "A bundle can hold several of these instructions, so the core needs one instance for each functional unit:",
+    ];
+    heading.into_iter().map(str::to_owned).chain(exports).collect()
 }

@@ -9,7 +9,7 @@ use crate::hardware::extension::Extension;
 
 /// A wire or register that holds some of a cell's outputs, side by side.
 #[derive(Clone, Default)]
-pub(super) struct Signal {
+pub(in crate::hardware) struct Signal {
     pub name: String,
     pub outputs: u64,
 }
@@ -29,7 +29,7 @@ impl Signal {
     }
 }
 
-pub(super) struct Signals<'u> {
+pub(in crate::hardware) struct Signals<'u> {
     unit: &'u Unit,
     /// Each cell's own wire, then its register in each later stage.
     pub of: SecondaryMap<CellId, Vec<Signal>>,
@@ -70,9 +70,13 @@ impl<'u> Signals<'u> {
 
     /// The value of `bits` in `stage`.
     pub fn value(&self, bits: &[Bit], stage: u32) -> String {
+        Self::value_in(bits, |cell| &self.of[cell][(stage - self.unit.netlist.cells[cell].last_stage()) as usize])
+    }
+
+    /// The value of `bits`, each taken from the `signal` of its cell.
+    pub fn value_in<'s>(bits: &[Bit], signal: impl Fn(CellId) -> &'s Signal) -> String {
         let located = bits.iter().map(|&bit| {
-            let signal =
-                bit.cell().map(|cell| &self.of[cell][(stage - self.unit.netlist.cells[cell].last_stage()) as usize]);
+            let signal = bit.cell().map(&signal);
             let at = signal.map(|signal| (signal.name.as_str(), signal.width(), signal.index(bit.position())));
             Located { at, inverted: bit.is_inverted() }
         });
