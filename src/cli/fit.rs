@@ -26,7 +26,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FF", default_value = "20", value_parser = positive)]
     load: f64,
     /// How many random units to synthesise
-    #[arg(long, value_name = "N", default_value_t = 256, value_parser = clap::value_parser!(u64).range(16..=100_000))]
+    #[arg(long, value_name = "N", default_value_t = 320, value_parser = clap::value_parser!(u64).range(16..=100_000))]
     samples: u64,
     /// The costs file to write
     #[arg(short, long, value_name = "FILE")]

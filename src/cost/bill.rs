@@ -1,126 +1,66 @@
 //! Counting a netlist's parts, and those on its longest path.
 
-use cranelift_entity::EntityRef;
-
-use super::netlist::{CellId, Kind, Netlist};
-use super::parts::{Parts, Use};
+use super::netlist::{Kind, Netlist, Source};
+use super::parts::Use;
+use super::timing::{Paths, Timed, size};
 use super::{Estimate, Library, Output, Part};
 use crate::ir::Gates;
 
 /// The share of the longest path past which more slack saves no more area.
 const AMPLE_SLACK: f64 = 0.3;
+/// The decoder sets the pace of a unit whose longest path is at most this many times its own.
+const DECODER_BOUND: f64 = 2.0;
 
 /// A number for each part.
 pub type Counts = [f64; Part::ALL.len()];
 
 /// What a netlist is made of, by [`Part`].
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Bill {
     pub area: Counts,
     /// The parts on the longest path of any stage.
     pub path: Counts,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Path {
-    parts: Counts,
-    ns: f64,
-    through_adder: bool,
-}
-
-impl Path {
-    fn pass<'u>(&mut self, uses: impl IntoIterator<Item = &'u Use>, times: usize) {
-        for step in uses {
-            self.parts[step.part as usize] += step.depth * times as f64;
-            self.ns += step.ns() * times as f64;
-        }
-    }
-
-    fn keep_longer(&mut self, other: &Self) {
-        if other.ns > self.ns {
-            *self = *other;
-        }
-    }
-}
-
-impl Use {
-    pub(super) fn gates(&self) -> f64 {
-        self.count * Library::in_use().price(self.part).gates
-    }
-
-    pub(super) fn ns(&self) -> f64 {
-        self.depth * Library::in_use().price(self.part).ns
-    }
-}
-
-/// When a cell's logic works, and its area.
-struct Span {
-    cell: CellId,
-    start_ns: f64,
-    end_ns: f64,
-    gates: f64,
-}
-
-/// The area of the cells that have time to spare, each in proportion to its slack.
-fn relaxed_gates(netlist: &Netlist, spans: &[Span], longest_ns: f64) -> f64 {
-    let (mut after_ns, mut relaxed) = (vec![0.0f64; netlist.cells.len()], 0.0);
-    for span in spans.iter().rev() {
-        let (cell, after) = (&netlist.cells[span.cell], after_ns[span.cell.index()]);
-        let is_whole = cell.cuts.is_empty();
-        if is_whole && longest_ns > 0.0 {
-            relaxed += span.gates * ((1.0 - (span.end_ns + after) / longest_ns) / AMPLE_SLACK).clamp(0.0, 1.0);
-        }
-        let needed = if is_whole { span.end_ns - span.start_ns + after } else { longest_ns - span.start_ns };
-        for driver in cell.drivers().into_iter().filter(|&driver| netlist.cells[driver].last_stage() == cell.stage) {
-            after_ns[driver.index()] = after_ns[driver.index()].max(needed);
-        }
-    }
-    relaxed
-}
-
 impl Bill {
     /// `outputs` say how long results wait in registers.
     pub(super) fn of(netlist: &Netlist, outputs: &[Output]) -> Self {
-        let mut area = Counts::default();
-        let mut count = |part: Part, number: f64| area[part as usize] += number;
-        let mut paths = vec![Path::default(); netlist.cells.len()];
-        let mut longest = Path::default();
-        let mut spans = Vec::new();
-        for (id, cell) in netlist.live_cells() {
-            let (parts, mut path) = (Parts::of(cell, netlist), Path::default());
-            for driver in cell.drivers().into_iter().filter(|&driver| netlist.cells[driver].last_stage() == cell.stage)
-            {
-                path.keep_longer(&paths[driver.index()]);
-            }
-            let overlap = parts.overlap.filter(|_| path.through_adder);
-            parts.all().chain(&overlap).for_each(|step| count(step.part, step.count));
-            let start_ns = path.ns;
-            path.pass(&parts.lead, 1);
-            let mut remaining = parts.levels();
-            for cut in cell.cuts.iter().map(|&cut| usize::from(cut)) {
-                path.pass(&parts.level, remaining - cut);
-                longest.keep_longer(&std::mem::take(&mut path));
-                count(Part::FlipFlop, parts.bits_after[parts.levels() - cut - 1].into());
-                remaining = cut;
-            }
-            path.pass(&parts.level, remaining);
-            path.pass(parts.tail.iter().chain(overlap.iter().filter(|_| cell.cuts.is_empty())), 1);
-            path.through_adder |= parts.overlap.is_some();
-            longest.keep_longer(&path);
-            let gates = parts.all().chain(&overlap).map(Use::gates).sum();
-            spans.push(Span { cell: id, start_ns, end_ns: path.ns, gates });
-            if cell.kind != Kind::Load {
-                paths[id.index()] = path;
+        let Paths { longest, cells } = Paths::of(netlist);
+        let selects = netlist.live_cells().filter(|(_, cell)| matches!(cell.kind, Kind::Source(Source::Selected(_))));
+        let company = 1.0 - 1.0 / selects.count().max(1) as f64;
+        let mut bill = Self { area: [0.0; Part::ALL.len()], path: longest.parts };
+        for Timed { cell, parts, overlaps, through_ns, .. } in &cells {
+            let early = parts.lead.iter().chain(&parts.level).map(|step| (step, through_ns[0]));
+            let late =
+                parts.tail.iter().chain(parts.overlap.iter().filter(|_| *overlaps)).map(|step| (step, through_ns[1]));
+            early.chain(late).for_each(|(&step, through_ns)| bill.count_logic(step, through_ns, longest.ns, company));
+            for &cut in &netlist.cells[*cell].cuts {
+                bill.count(Part::FlipFlop, parts.bits_after[parts.levels() - usize::from(cut) - 1].into());
             }
         }
-        count(Part::Slack, -relaxed_gates(netlist, &spans, longest.ns));
         if !outputs.is_empty() {
             let held = netlist.held(outputs.iter().map(|output| (output.stage, &output.bits)));
-            count(Part::FlipFlop, held.values().flatten().map(|rank| f64::from(rank.count_ones())).sum());
-            count(Part::Base, 1.0);
+            bill.count(Part::FlipFlop, held.values().flatten().map(|rank| f64::from(rank.count_ones())).sum());
+            bill.count(Part::Base, 1.0);
         }
-        longest.parts[Part::Base as usize] = f64::from(u8::from(longest.ns > 0.0));
-        Self { area, path: longest.parts }
+        bill.path[Part::Size as usize] = size(bill.gates()) * longest.ns;
+        bill
+    }
+
+    fn count(&mut self, part: Part, number: f64) {
+        self.area[part as usize] += number;
+    }
+
+    /// Counts parts whose longest path takes `through_ns`, and what synthesis saves on them.
+    fn count_logic(&mut self, mut step: Use, through_ns: f64, longest_ns: f64, company: f64) {
+        if step.part == Part::WireMasking && longest_ns > DECODER_BOUND * Library::in_use().price(Part::Decoder).ns {
+            step.part = Part::Masking;
+        }
+        self.count(step.part, step.count);
+        if let Some(saving) = step.part.slack().filter(|_| longest_ns > 0.0) {
+            self.count(saving, -step.gates() * ((1.0 - through_ns / longest_ns) / AMPLE_SLACK).clamp(0.0, 1.0));
+            self.count(Part::Company, -step.gates() * company);
+        }
     }
 
     pub(super) fn gates(&self) -> f64 {

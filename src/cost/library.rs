@@ -36,6 +36,8 @@ pub struct Price {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Assumptions {
+    /// By what share a stage may be slower than its estimate, and still meet the clock.
+    pub delay_margin: f64,
     pub read_port_bit: f64,
     pub write_port_bit: f64,
     pub sram_bit: f64,
@@ -80,6 +82,9 @@ impl Library {
         let remedy = "`opsmith fit` writes a valid file";
         let mut library: Self =
             toml::from_str(source).map_err(|cause| text::toml_error(source, &cause).remedy(remedy))?;
+        if !(0.0..=10.0).contains(&library.assumed.delay_margin) {
+            return Err(Error::input("delay_margin must be from 0 to 10").remedy("0.1 allows for a stage 10% slower"));
+        }
         for part in Part::ALL {
             let valid = |price: &&Price| [price.gates, price.ns].iter().all(|figure| (0.0..=1e6).contains(figure));
             let Some(&price) = library.parts.get(part).filter(valid) else {

@@ -10,6 +10,7 @@ mod parts;
 mod pipeline;
 mod processor;
 mod sharing;
+mod timing;
 mod unit;
 
 pub use bill::{Bill, Counts};
@@ -33,7 +34,7 @@ pub struct Estimate {
 impl Estimate {
     /// The cycles that the logic needs when `logic_ns` of each is left for it, if it could be cut anywhere.
     pub fn latency(self, logic_ns: f64) -> u32 {
-        ((self.delay_ns / logic_ns).ceil() as u32).max(1)
+        (self.delay_ns / timing::usable_ns(logic_ns)).ceil() as u32
     }
 }
 

@@ -1,8 +1,10 @@
 //! The parts that cells are made of. Area is linear in their number, and delay in the number on the longest path.
 
+use cranelift_entity::EntityRef;
 use serde::{Deserialize, Serialize};
 use smallvec::{SmallVec, smallvec};
 
+use super::Library;
 use super::netlist::{Bit, Cell, Gate, Kind, Netlist, Source, Tree, decisions, mask};
 
 macro_rules! parts {
@@ -31,7 +33,7 @@ parts! {
     ChainedAnd,
     /// One bit of an AND of many bits with the same one.
     Masking,
-    /// The same with no logic before it. The decoder is then the slowest path, and synthesis spends area on it.
+    /// The same with no logic before it, in a unit whose slowest path is the decoder. Synthesis then spends area on it.
     WireMasking,
     Xor,
     ChainedXor,
@@ -50,6 +52,8 @@ parts! {
     ProductAdder,
     /// A full adder of a tree with registers after every level or two, whose short paths synthesis keeps small.
     PipelinedAdder,
+    /// A full adder of a tree whose terms are running ORs, as in `x |= x >> 1; x |= x >> 2; ...`. Those take few values.
+    RunningAdder,
     HalfAdder,
     /// One column of a final adder with two variable bits.
     Adder,
@@ -65,8 +69,34 @@ parts! {
     RomLeaf,
     /// One term in the square root of a ROM's nodes: small ROMs share less logic than large ones.
     RomDecoder,
+    /// A delay for each doubling of the gates that read an output of a cell.
+    Load,
+    /// A share of the longest path for each doubling of the area. Of more paths, one is slower than synthesis planned.
+    Size,
     /// One gate of logic that is well off the longest path. Synthesis makes that small rather than fast, so it is a saving.
     Slack,
+    /// The same for masking, which then merges with the OR after it.
+    MaskingSlack,
+    /// The same for a carry-save tree.
+    TreeSlack,
+    /// The same for a final adder or a comparator.
+    CarrySlack,
+    /// One gate in a unit of many instructions, among which synthesis finds common logic. It is a saving.
+    Company,
+}
+
+impl Part {
+    /// The saving that it brings if it has time to spare.
+    pub(super) fn slack(self) -> Option<Self> {
+        use Part::*;
+        match self {
+            Decoder => None,
+            Masking | WireMasking => Some(MaskingSlack),
+            PartialProduct | FullAdder | ProductAdder | PipelinedAdder | RunningAdder => Some(TreeSlack),
+            Less | HalfAdder | Adder | Carry | Incrementer | Overlap => Some(CarrySlack),
+            _ => Some(Slack),
+        }
+    }
 }
 
 /// How many of a part there are, and how many of them a path through them passes.
@@ -75,6 +105,16 @@ pub(super) struct Use {
     pub part: Part,
     pub count: f64,
     pub depth: f64,
+}
+
+impl Use {
+    pub fn gates(&self) -> f64 {
+        self.count * Library::in_use().price(self.part).gates
+    }
+
+    pub fn ns(&self) -> f64 {
+        self.depth * Library::in_use().price(self.part).ns
+    }
 }
 
 fn uses(part: Part, count: impl Into<f64>, depth: impl Into<f64>) -> Use {
@@ -87,6 +127,27 @@ fn doublings(count: u32) -> f64 {
 
 fn fanout(readers: u32) -> Use {
     uses(Part::Fanout, readers.saturating_sub(1), doublings(readers))
+}
+
+/// For each cell, the delay of driving the gates that read it.
+pub(super) fn loads(netlist: &Netlist) -> Vec<Use> {
+    let mut reads = vec![0u32; netlist.cells.len()];
+    for (_, cell) in netlist.live_cells() {
+        for (index, operand) in cell.operands.iter().enumerate() {
+            let gates = match cell.kind {
+                Kind::Mux if index == 2 => cell.live.count_ones(),
+                Kind::Sum { products } if index < 2 * products => {
+                    mask(&cell.operands[index ^ 1], |bit| bit != Bit::ZERO).count_ones()
+                }
+                _ => 1,
+            };
+            operand.iter().filter_map(|bit| bit.cell()).for_each(|driver| reads[driver.index()] += gates);
+        }
+    }
+    let load = |(cell, reads): (&Cell, u32)| {
+        uses(Part::Load, 0, (f64::from(reads) / f64::from(cell.live.count_ones().max(1))).max(1.0).log2())
+    };
+    netlist.cells.values().zip(reads).map(load).collect()
 }
 
 type Uses = SmallVec<[Use; 4]>;
@@ -102,6 +163,8 @@ pub(super) struct Parts {
     pub tail: Uses,
     /// What is added if it has a carry chain and follows another in the same stage.
     pub overlap: Option<Use>,
+    /// The share of its final adder's columns that add two variable bits. Only those overlap with another adder's.
+    pub carrying: Option<f64>,
 }
 
 impl Parts {
@@ -166,12 +229,12 @@ impl Parts {
                     uses(Part::RomDecoder, f64::from(all).sqrt(), 0),
                 ]
             }
-            Kind::Sum { .. } => return Self::of_sum(cell),
+            Kind::Sum { .. } => return Self::of_sum(cell, netlist),
         };
         Self { tail, ..Self::default() }
     }
 
-    fn of_sum(cell: &Cell) -> Self {
+    fn of_sum(cell: &Cell, netlist: &Netlist) -> Self {
         let tree = Tree::of(cell);
         let ([a, b], width) = (tree.last, cell.width() as u32);
         let first = if tree.carry_in.is_some() { 0 } else { (a.present & b.present).trailing_zeros().min(width) };
@@ -179,6 +242,7 @@ impl Parts {
         let (span, multiplies) = (width - first, tree.partial_products > 0);
         let share = f64::from(full) / f64::from(span.max(1));
         let adder = match multiplies {
+            false if tree.levels() > 1 && netlist.running_ors(&cell.operands) > 3 => Part::RunningAdder,
             _ if (1..=2 * cell.cuts.len()).contains(&tree.levels()) => Part::PipelinedAdder,
             true => Part::ProductAdder,
             false => Part::FullAdder,
@@ -193,7 +257,8 @@ impl Parts {
                 uses(Part::Carry, f64::from(full) * doublings(span), share * doublings(span)),
                 uses(Part::Incrementer, span.saturating_sub(full), (1.0 - share) * doublings(span)),
             ],
-            overlap: Some(uses(Part::Overlap, full, -doublings(span))),
+            overlap: Some(uses(Part::Overlap, full, -share * doublings(span))),
+            carrying: Some(share),
         }
     }
 

@@ -12,9 +12,7 @@ impl Machine {
     /// that it contains. Logic before an access delays the address, and logic after a load adds whole cycles.
     /// A private RAM is read as slowly as the memory.
     pub fn latency_of(&self, does: &Formula, immediate_bits: &[u8]) -> u32 {
-        let cycles = |logic: &Formula| {
-            (cost::estimate(logic, immediate_bits).delay_ns / self.logic_ns).ceil().min(MAX_CYCLES.into()) as u32
-        };
+        let cycles = |logic: &Formula| cost::estimate(logic, immediate_bits).latency(self.logic_ns).min(MAX_CYCLES);
         let contained = does.operations().filter_map(|op| self.instruction_for(op)).map(|base| base.stages).max();
         let stages = if does.is_pure() { cost::stages(does, immediate_bits, self.logic_ns) } else { cycles(does) };
         let mut latency = (stages.clamp(1, MAX_CYCLES) + self.custom_overhead).max(contained.unwrap_or(1));

@@ -4,6 +4,9 @@ use smallvec::{SmallVec, smallvec};
 
 use super::{Bit, Bits, Gate, Kind, Netlist, bit_at};
 
+/// A running OR of a word is five gates deep.
+const MAX_OR_DEPTH: u32 = 5;
+
 impl Gate {
     /// The output, if it takes no gate.
     fn folded(self, a: Bit, b: Bit) -> Option<Bit> {
@@ -98,6 +101,28 @@ impl Netlist {
             [] | [_] => bit_at(&unknown, 0),
             _ => self.cell(Kind::Any, vec![unknown], 1)[0],
         }
+    }
+
+    /// How many of `rows` look like a running OR, in which each bit implies its neighbour.
+    pub(in crate::cost) fn running_ors(&self, rows: &[Bits]) -> usize {
+        let is_running = |row: &&Bits| {
+            let variable: Bits = row.iter().copied().filter(|bit| !bit.is_constant()).collect();
+            let Some(&[low, high]) = variable[variable.len() / 2..].first_chunk() else { return false };
+            let [low, high] = [low, high].map(|bit| self.gathered(bit.inverted_if(bit.is_inverted()), MAX_OR_DEPTH));
+            let within = |few: &Bits, many: &Bits| few.len() < many.len() && few.iter().all(|bit| many.contains(bit));
+            within(&low, &high) || within(&high, &low)
+        };
+        rows.iter().filter(is_running).count()
+    }
+
+    /// The bits that `bit` is the OR of, through at most `depth` gates.
+    fn gathered(&self, bit: Bit, depth: u32) -> Bits {
+        let driver = bit.cell().map(|cell| &self.cells[cell]);
+        let Some(cell) = driver.filter(|cell| depth > 0 && !bit.is_inverted() && cell.kind == Kind::Gate(Gate::Or))
+        else {
+            return smallvec![bit];
+        };
+        cell.operands.iter().flat_map(|operand| self.gathered(bit_at(operand, bit.position()), depth - 1)).collect()
     }
 
     pub(super) fn all(&mut self, bits: &[Bit]) -> Bit {
