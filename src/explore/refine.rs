@@ -8,7 +8,7 @@ use rayon::prelude::*;
 use super::measure::Measurement;
 use super::study::Study;
 use crate::error::Result;
-use crate::hardware::{Synthesis, meet_clock};
+use crate::hardware::{Synthesis, Yosys, meet_clock, synthesised_area};
 use crate::ir::{Cycles, Gates};
 use crate::ise::{CandidateId, Choice, Search};
 use crate::machine::{CustomInstruction, Machine};
@@ -97,15 +97,10 @@ pub(super) fn refine(study: &Study, search: &mut Search, max_area: Gates) -> Res
             best = if refilled.0.speedup > best.0.speedup { refilled } else { best };
         }
     }
-    let Some(yosys) = &study.yosys else { return refiner.ranked(best) };
-    let (base, mut instructions) = (study.backend.machine(), best.0.instructions.clone());
-    let timed = in_order(instructions.par_iter_mut().map(|instruction| meet_clock(base, instruction, yosys)))?;
-    if instructions != best.0.instructions {
-        best = refiner.pruned(study.outcome(best.0.ids, instructions, None)?)?;
+    match &study.yosys {
+        Some(yosys) => refiner.synthesised(best, yosys),
+        None => refiner.ranked(best),
     }
-    let refined = refiner.ranked(best)?;
-    let synthesis = (!refined.outcome.ids.is_empty()).then(|| Synthesis::of(&refined.outcome.machine, &timed, yosys));
-    Ok(Refined { synthesis: synthesis.transpose()?, ..refined })
 }
 
 /// Collects whole, so that the error reported is the first one at any thread count.
@@ -241,6 +236,26 @@ impl Refiner<'_, '_> {
     fn dropping(&mut self, outcome: &Outcome, places: &[usize], smaller: Outcome) -> Outcome {
         self.dropped.extend(places.iter().map(|&place| (outcome.ids[place], outcome.instructions[place].clone())));
         smaller
+    }
+
+    /// Raises the latencies that synthesis finds too short, and drops instructions until its area fits as well.
+    fn synthesised(mut self, mut best: Attributed, yosys: &Yosys) -> Result<Refined> {
+        let (study, base) = (self.study, self.study.backend.machine());
+        let (mut instructions, allowed) =
+            (best.0.instructions.clone(), self.max_area.0.saturating_add(base.extension_area().0));
+        let timed = meet_clock(base, &mut instructions, yosys)?;
+        if instructions != best.0.instructions {
+            best = self.pruned(study.outcome(best.0.ids, instructions, None)?)?;
+        }
+        while !best.0.ids.is_empty() && synthesised_area(&best.0.machine, yosys)?.0 > allowed {
+            let Some(less) = study.added_area(&best.0.machine).0.checked_sub(1) else { break };
+            self.max_area = Gates(less);
+            best = self.pruned(best.0)?;
+        }
+        let refined = self.ranked(best)?;
+        let synthesis =
+            (!refined.outcome.ids.is_empty()).then(|| Synthesis::of(&refined.outcome.machine, &timed, yosys));
+        Ok(Refined { synthesis: synthesis.transpose()?, ..refined })
     }
 
     /// Finds the order in which the instructions add the most, and the result after each.

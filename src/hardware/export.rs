@@ -1,5 +1,7 @@
 //! The files that `opsmith export` writes.
 
+use clap::ValueEnum;
+
 use super::extension::Extension;
 use super::proof::proof;
 use super::testbench::testbench;
@@ -10,7 +12,7 @@ use crate::cost::Unit;
 use crate::error::{Error, Result};
 use crate::machine::Machine;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum Target {
     /// The pipelined unit, with a self-checking testbench and a proof script
     Verilog,
@@ -38,6 +40,9 @@ pub struct Export {
 /// The name and the text of each file.
 pub fn export(machine: &Machine, options: &Export) -> Result<Vec<(&'static str, String)>> {
     let extension = Extension::of(machine, &options.only)?;
+    if let Some(target) = options.target.to_possible_value().filter(|_| options.target != Target::Header) {
+        extension.refuse_state(target.get_name())?;
+    }
     let with_adapter = |port: Port, file, fabric| {
         require_risc_v(machine, port.name())?;
         extension.refuse(port.name(), |custom| port.refusal(custom)).map_err(|error| {

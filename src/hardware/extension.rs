@@ -73,8 +73,6 @@ impl<'m> Extension<'m> {
                 || custom.immediates.iter().any(|field| field.relative)
             {
                 Some("it uses the program counter or calls the system, which only the core itself can".to_owned())
-            } else if custom.state_accesses().next().is_some() {
-                Some("it uses private state".to_owned())
             } else {
                 let clash = clashes.contains(&custom.identifier.to_lowercase());
                 clash.then(|| "its name differs from another's only in case, or in `.` for `_`".to_owned())
@@ -91,6 +89,16 @@ impl<'m> Extension<'m> {
             reasons if reasons.is_empty() => Ok(()),
             reasons => Err(Error::unsupported(format!("{target} cannot carry these instructions:{reasons}"))),
         }
+    }
+
+    /// Fails if an instruction uses private state, which `target` has no place for.
+    pub fn refuse_state(&self, target: &str) -> Result<()> {
+        let reason = |custom: &Custom| custom.state_accesses().next().map(|_| "it uses private state".to_owned());
+        self.refuse(target, reason).map_err(|error| {
+            error.remedy(
+                "leave them out with `--only`, and build them by hand beside the rest; `--to header` takes them",
+            )
+        })
     }
 
     /// The machine's name, safe in a comment.

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::extension::{Custom, Extension};
-use super::statements::{Dialect, Statements, statements};
+use super::statements::{Dialect, Statements, state_array, statements};
 use crate::error::{Error, Result};
-use crate::ir::{Op, Width};
+use crate::ir::{Op, State, Width};
 use crate::machine::{Encoding, Role};
 
 struct C;
@@ -55,6 +55,11 @@ pub(super) fn header(extension: &Extension) -> Result<String> {
         |wanted: fn(Op) -> bool| extension.instructions.iter().any(|custom| custom.does.operations().any(wanted));
     let memory = uses(|op| op.access_width().is_some()).then_some(include_str!("templates/memory.h"));
     let floats = uses(Op::is_float).then_some(include_str!("templates/float.h"));
+    let array = |&(ref name, state): &(String, State)| {
+        format!("OPSMITH__STATE uint32_t {}[{}]; // {name}\n", state_array(state), state.span())
+    };
+    let arrays = extension.machine.states.iter().map(array).join("");
+    let states = (!arrays.is_empty()).then(|| format!("{}{arrays}", include_str!("templates/state.h")));
     let functions: Vec<String> = extension.instructions.iter().map(function).try_collect()?;
     let risc_v = extension.machine.is_risc_v();
     let macros = extension.instructions.iter().filter(|_| risc_v).map(assembly_macro).join("\n");
@@ -62,6 +67,7 @@ pub(super) fn header(extension: &Extension) -> Result<String> {
     let body = memory
         .into_iter()
         .chain(floats)
+        .chain(states.as_deref())
         .chain(functions.iter().map(String::as_str))
         .chain(macros.as_deref())
         .join("\n");

@@ -18,6 +18,6 @@ mod yosys;
 pub use export::{Export, Target, export};
 pub use fit::{Fit, fit};
 pub use port::Port;
-pub use synthesis::{Figures, Synthesis, SynthesisedInstruction, meet_clock};
+pub use synthesis::{Figures, Synthesis, SynthesisedInstruction, meet_clock, synthesised_area};
 pub use verilog::Fabric;
 pub use yosys::{FpgaUse, Yosys};

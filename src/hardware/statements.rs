@@ -3,7 +3,7 @@
 use cranelift_entity::EntityRef;
 use itertools::Itertools;
 
-use crate::ir::{Formula, NodeId, Op, Table, Width};
+use crate::ir::{Formula, NodeId, Op, State, Table, Width};
 use crate::machine::Role;
 
 /// What differs between the languages.
@@ -41,6 +41,11 @@ pub(super) fn statements(does: &Formula, dialect: &dyn Dialect) -> Result<Statem
             Op::Input(index) => define(dialect.operand(Role::Input(index))),
             Op::Immediate(index) => define(dialect.operand(Role::Immediate(index))),
             Op::Store(width) => stores.push(dialect.store(width, &a, &b)),
+            Op::ReadState(state) => define(format!("{}[{a} & {}]", state_array(state), state.span() - 1)),
+            Op::WriteState(state) => {
+                let index = format!("{a} & {}", state.span() - 1);
+                stores.push(format!("if (({index}) < {}) {}[{index}] = {b};", state.words, state_array(state)));
+            }
             Op::Load { width, signed } => {
                 define(format!(
                     "({})({}){}",
@@ -77,6 +82,11 @@ pub(super) fn statements(does: &Formula, dialect: &dyn Dialect) -> Result<Statem
     let declared = tables.iter().enumerate().map(|(number, &table)| declaration(number, table, dialect));
     let lines = declared.chain(lines).chain(stores).flat_map(|text| text.lines().map(str::to_owned).collect_vec());
     Ok(Statements { lines: lines.collect(), outputs: does.outputs.iter().map(|&output| name(output)).collect() })
+}
+
+/// The C array that stands for a private register or RAM.
+pub(super) fn state_array(state: State) -> String {
+    format!("opsmith__state{}", state.first)
 }
 
 fn declaration(number: usize, table: Table, dialect: &dyn Dialect) -> String {

@@ -7,5 +7,10 @@
     ".set .Lopsmith_\\name, .Lopsmith_next\n.set .Lopsmith_next, .Lopsmith_next + 1\n.endr\n"
 
 // Does not compile if an immediate is one that its field cannot hold.
+#ifdef __cplusplus
+#define OPSMITH__ASSERT static_assert
+#else
+#define OPSMITH__ASSERT _Static_assert
+#endif
 #define OPSMITH__CHECK(value, least, greatest, step) \
-    (void)sizeof(struct { int immediate_out_of_range : (value) >= (least) && (value) <= (greatest) && (value) % (step) == 0; })
+    OPSMITH__ASSERT((value) >= (least) && (value) <= (greatest) && (value) % (step) == 0, "immediate out of range")

@@ -59,6 +59,59 @@ fn yosys_proves_the_shared_logic_and_refutes_a_changed_one() {
     assert!(attempt(&scratch, "yosys proof.ys").errors.contains("proof did fail"));
 }
 
+/// A SAT solver alone does not finish on these. A fault must show whether it is in a long sum or in one of its terms.
+#[test]
+fn yosys_proves_long_sums_and_refutes_changed_ones() {
+    let lane = |shift| format!("abs((rs1 >> {shift} & 255) - (rs2 >> {shift} & 255))");
+    let distance = [0, 8, 16, 24].map(lane).join(" + ");
+    let machine = format!(
+        "extends = 'rv32im'\n[instructions]\ndistance.does = 'rd = rs3 + {distance}'\nweight.does = 'rd = popcount(rs1 ^ rs2)'"
+    );
+    let scratch = Scratch::with(&[("sums.toml", &machine)]);
+    let export = || scratch.output("export sums.toml --to verilog --vectors 1");
+    export();
+    assert_eq!(tool(&scratch, "yosys proof.ys").lines().filter(|line| line.starts_with("proved")).count(), 2);
+    for (from, to) in [("rs1 ^ rs2", "rs1 | rs2"), ("} + {", "} | {")] {
+        export();
+        edit(&scratch, "unit.v", from, to);
+        assert!(attempt(&scratch, "yosys proof.ys").errors.contains("proof did fail"), "{from}");
+    }
+}
+
+#[test]
+fn the_unit_of_a_vliw_lists_the_instances_that_its_core_needs() {
+    let machine = "extends = 'vliw4'\n[instructions]\ngray = { does = 'rd = rs1 ^ rs2 >> 1', copies = 2 }\nturn.does = 'rd = bswap(rs1)'";
+    let scratch = Scratch::with(&[("vliw.toml", machine)]);
+    scratch.output("export vliw.toml --to verilog --vectors 1");
+    let unit = std::fs::read_to_string(scratch.path("unit.v")).unwrap();
+    assert!(unit.contains("2 of `--only gray`") && unit.contains("1 of `--only turn`"), "{unit}");
+}
+
+#[test]
+fn the_header_carries_private_state_and_the_other_targets_refuse_it() {
+    let machine = "extends = 'rv32im'\nstate = { total = 1, box = 3 }\n[instructions]
+        put.does = 'box[rs1] = rs2'
+        get.does = 'rd = box[rs1] + total; total = total + 1'";
+    let program = "#include \"opsmith.h\"
+        int main(void) {
+            for (int i = 0; i < 4; i++) opsmith_put(i, 10 + i);
+            int sum = 0;
+            for (int i = 1; i < 5; i++) sum += opsmith_get(i);
+            return sum != 11 + 12 + 0 + 10 + 6;
+        }
+        #ifndef __OPSMITH__
+        void _start(void) { __asm__ volatile(\"mv a0, %0; li a7, 93; ecall\" : : \"r\"(main()) : \"a0\"); }
+        #endif";
+    let scratch = Scratch::with(&[("state.toml", machine), ("state.c", program)]);
+    scratch.refuses("export state.toml --to verilog", &["`get`: it uses private state", "--to header"]);
+    scratch.output("export state.toml --to header");
+    tool(&scratch, &format!("clang {RV32} -Wall -Wextra -Werror -DOPSMITH_PORTABLE state.c -o plain"));
+    tool(&scratch, "qemu-riscv32 plain");
+    tool(&scratch, &format!("clang {RV32} -Wall -Wextra -Werror state.c -o custom"));
+    scratch.output("simulate custom -m state.toml");
+    scratch.output("run state.c -m state.toml");
+}
+
 #[test]
 fn the_adapters_keep_their_handshakes() {
     let scratch = Scratch::with(&[("two.toml", TWO), ("handshake.v", include_str!("handshake.v"))]);
@@ -76,12 +129,13 @@ fn the_header_gives_the_same_values_as_assembly_as_plain_c_and_through_opsmith()
     scratch.output("export mixed.toml --to header");
     tool(&scratch, &format!("clang {RV32} -Wall -Wextra -Werror -DFREESTANDING -DOPSMITH_PORTABLE calls.c -o plain"));
     tool(&scratch, &format!("clang {RV32} -Wall -Wextra -Werror -DFREESTANDING calls.c -o custom"));
+    tool(&scratch, &format!("clang {RV32} -DFREESTANDING -fsyntax-only -x c++ calls.c"));
     let expected = tool(&scratch, "qemu-riscv32 plain");
     assert_eq!(scratch.output("simulate custom -m mixed.toml"), expected);
     scratch.refuses("simulate custom", &["instruction"]);
     edit(&scratch, "calls.c", "-1020", "-1021");
     assert!(
-        attempt(&scratch, &format!("clang {RV32} -DFREESTANDING calls.c")).errors.contains("immediate_out_of_range")
+        attempt(&scratch, &format!("clang {RV32} -DFREESTANDING calls.c")).errors.contains("immediate out of range")
     );
     edit(&scratch, "calls.c", "-1021", "-1020");
     assert_eq!(scratch.output("run calls.c -m mixed.toml"), expected);
@@ -132,7 +186,7 @@ fn assembly_follows_the_calling_convention_of_clang() {
 
 /// Prices that make adders far too quick let the search promise a latency that synthesis then has to raise.
 #[test]
-fn synthesis_raises_a_latency_that_is_too_short() {
+fn synthesis_raises_a_latency_that_is_too_short_and_keeps_to_the_area() {
     let program = "#define TURN(x) __builtin_rotateleft32(x, 9)
         volatile unsigned seed = 1;
         int main(void) {
@@ -153,4 +207,14 @@ fn synthesis_raises_a_latency_that_is_too_short() {
     assert!(result["synthesis"]["unit"]["synthesised_ns"].as_f64() <= result["synthesis"]["limit_ns"].as_f64());
     scratch.output("run loop.c -m out/machine.toml --stats stats.json");
     assert_eq!(read("stats.json")["cycles"], result["workloads"][0]["cycles"]);
+
+    // The instruction fits this limit as it is proposed, and not with its added registers.
+    let search = "explore loop.c --ports 2,1 --max-instructions 1 --costs costs.toml -o out";
+    scratch.output(search);
+    let limit = read("out/result.json")["area_gates"].as_u64().unwrap();
+    assert!(result["area_gates"].as_u64().unwrap() > limit);
+    scratch.output(&format!("{search} --synthesize --max-area {limit}"));
+    let result = read("out/result.json");
+    assert!(result["area_gates"].as_u64().unwrap() <= limit);
+    assert!(result["synthesis"]["unit"]["synthesised_gates"].as_u64().unwrap_or(0) <= limit);
 }
