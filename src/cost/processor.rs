@@ -26,10 +26,9 @@ impl Core<'_> {
     pub fn area(&self) -> Gates {
         let library = Library::in_use();
         let storage = f64::from(self.registers) * WORD_BITS * library.price(Part::FlipFlop).gates;
-        let bypass = f64::from(self.read_ports * self.write_ports)
-            * BYPASSED_STAGES
-            * WORD_BITS
-            * library.price(Part::Mux).gates;
+        // A bypass is one more word for a read port to choose from.
+        let bypass =
+            f64::from(self.read_ports * self.write_ports) * BYPASSED_STAGES * WORD_BITS * library.assumed.read_port_bit;
         let control = library.assumed.fetch + f64::from(self.slots) * library.assumed.slot;
         let units = self.units.iter().map(|(count, designs)| f64::from(*count) * self.unit_gates(designs));
         // Each slot can read two predicates and write one.
@@ -88,7 +87,10 @@ pub fn cache_area(bytes: u32, line_bytes: u32, ways: u32) -> Gates {
     let state_bits = f64::from(2 + ways.max(1).ilog2());
     let sram = (8.0 * f64::from(bytes) + lines * (tag_bits + state_bits)) * library.assumed.sram_bit;
     let price = |part| library.price(part).gates;
-    gates(sram + f64::from(ways) * (tag_bits * (price(Part::Xor) + price(Part::Any)) + WORD_BITS * price(Part::Mux)))
+    gates(
+        sram + f64::from(ways)
+            * (tag_bits * (price(Part::Xor) + price(Part::Any)) + WORD_BITS * library.assumed.read_port_bit),
+    )
 }
 
 /// An estimate from area and activity. No power analysis stands behind it, so it suits comparisons only.

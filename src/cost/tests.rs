@@ -153,6 +153,30 @@ fn estimates_are_near_the_synthesised_operators() {
     }
 }
 
+/// Synthesis gives 2.87 ns for this unit: the sign's fan-out keeps the two carry chains from overlapping.
+#[test]
+fn a_derived_latency_leaves_a_margin() {
+    let distance = formula(|builder, [a, b, _]| {
+        let difference = builder.binary(Op::Sub, a, b);
+        vec![builder.op(Op::Abs, &[difference])]
+    });
+    let estimated = unit_of(std::slice::from_ref(&distance), 1).estimate().delay_ns;
+    assert!((estimated / 2.87 - 1.0).abs() < 0.1, "{estimated}");
+    let bare = estimate(&distance, &[]).delay_ns;
+    assert_eq!((stages(&distance, &[], 1.1 * bare), stages(&distance, &[], 1.2 * bare)), (2, 1));
+}
+
+#[test]
+fn a_pipelined_tree_is_smaller_beside_slower_logic() {
+    let scale = formula(|builder, [a, ..]| vec![builder.with_constant(Op::Mul, a, 0x19_660d)]);
+    let chain = formula(|builder, [a, b, _]| {
+        vec![[Op::Add, Op::MinU, Op::Sub, Op::MaxS].into_iter().fold(a, |value, op| builder.binary(op, value, b))]
+    });
+    let saved = |designs: &[Design]| -Unit::new(designs, 2.8).bill().area[Part::TreeSlack as usize];
+    let design = |does, latency| Design { does, immediates: Vec::new(), latency, slot: 0 };
+    assert!(saved(&[design(&scale, 2), design(&chain, 1)]) > saved(&[design(&scale, 2)]) + 500.0);
+}
+
 #[test]
 fn wiring_is_free_and_narrow_operators_are_small() {
     let area = |build: &dyn Fn(&mut Builder, NodeId, NodeId) -> NodeId| {
