@@ -7,8 +7,12 @@ use std::path::{Path, PathBuf};
 
 use clap::Parser;
 use itertools::Itertools;
+use opsmith::codegen::Backend;
+use opsmith::explore::Study;
 use opsmith::frontend::Workload;
+use opsmith::ise::{Budget, Space};
 use opsmith::machine::Machine;
+use opsmith::sim::Setup;
 use timing::Timing;
 
 const CLANG: &str = "--target=riscv32-unknown-elf -march=rv32im -O2 -c -w -nostdlibinc";
@@ -27,6 +31,9 @@ struct Arguments {
     /// A peer of `enumerate`, which is run as PROGRAM FILE IN OUT
     #[arg(long)]
     counter: Option<PathBuf>,
+    /// The arguments of an `opsmith fit` to time, which needs Yosys and a cell library with its full path
+    #[arg(long, allow_hyphen_values = true)]
+    fit: Option<String>,
     #[arg(long, hide = true)]
     bench: bool,
 }
@@ -60,6 +67,14 @@ fn row(what: &str, input: &str, ours: Timing, peer: Option<(&str, Timing)>) {
     });
     let memory = if ours.megabytes > 0.0 { format!("{:.0}", ours.megabytes) } else { String::new() };
     println!("| {what} | {input} | {:.3} | {memory} | {beside} |", ours.seconds);
+}
+
+/// What `opsmith explore` does by default, through the library.
+fn explore(workload: &Workload, machine: &Machine) -> opsmith::Result<()> {
+    let (workloads, options) = (vec![(workload.clone(), 1.0)], Default::default());
+    let study = Study::of(workloads, Vec::new(), Backend::new(machine)?, &options, Setup::DEFAULT_MAX_CYCLES)?;
+    let budget = Budget { max_instructions: Budget::DEFAULT_INSTRUCTIONS, max_area: machine.base_area };
+    opsmith::explore::explore(&study, &study.propose(&Space::default(), budget)?, budget, &|_| {}).map(drop)
 }
 
 fn quoted(path: impl AsRef<Path>) -> String {
@@ -127,7 +142,7 @@ impl Bench {
             self.write("repeat.c", &inputs::repeater(times));
             let sources = Workload::resolve(name).unwrap().sources.iter().map(|source| quoted(source.file())).join(" ");
             let input = format!("{name}, {times} times");
-            let [_, wide] = ["rv32im", "vliw4"].map(|machine| {
+            let [_, wide, routed] = ["rv32im", "vliw4", "elbrus-like"].map(|machine| {
                 self.once(&format!("compile repeat.c {sources} -Dmain=once -m {machine} -o {machine}.elf"), "cache");
                 format!("simulate {machine}.elf -m {machine}")
             });
@@ -140,6 +155,7 @@ impl Bench {
                 Some(("no caches", plain)),
             );
             row("simulate, vliw4", &input, self.opsmith(&wide), Some(("rv32im", plain)));
+            row("simulate, elbrus-like", &input, self.opsmith(&routed), Some(("rv32im", plain)));
         }
     }
 
@@ -208,6 +224,11 @@ impl Bench {
     }
 
     fn others(&self) {
+        ["list", "completions bash"].iter().for_each(|command| row(command, "", self.opsmith(command), None));
+        for (fit, samples) in self.arguments.fit.iter().cartesian_product([16, 64]) {
+            let command = format!("fit {fit} --samples {samples} -o costs.toml");
+            row("fit", &format!("{samples} samples"), self.opsmith(&command), None);
+        }
         for (workload, machine) in [("crc32", "rv32im"), ("keccak", "vliw4")] {
             self.write(
                 "plan.toml",
@@ -220,6 +241,7 @@ impl Bench {
                 format!("explore {workload} -m {machine} -o {workload}"),
                 format!("export {workload}/machine.toml --to verilog -o verilog"),
                 format!("report {workload}"),
+                format!("compare {machine} {workload} --on {workload}"),
                 format!("compile {workload} -m {machine} --emit asm --with-runtime -o a.s"),
                 format!("assemble a.s -m {machine} -o a.elf"),
                 format!("disassemble a.elf -m {machine}"),
@@ -241,6 +263,7 @@ impl Bench {
             let library =
                 timing::best(|| opsmith::toolchain::run(&workload, &machine, &Default::default()).map(|_| 0).unwrap());
             row("`toolchain::run`", &input, library, None);
+            row("`explore::explore`", &input, timing::best(|| explore(&workload, &machine).map(|()| 0).unwrap()), None);
         }
     }
 }
