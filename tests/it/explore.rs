@@ -71,7 +71,19 @@ fn every_limit_holds() {
         assert!(result.speedup > 1.0 && result.instructions.iter().all(|instruction| instruction.outputs == 1));
     }
     let none = explored(&scratch, "mixer.c --max-instructions 0");
-    assert_eq!((none.speedup, none.area_gates.0), (1.0, 0));
+    assert_eq!((none.speedup, none.area_gates.0, none.search.subgraphs), (1.0, 0, 0));
+}
+
+#[test]
+fn a_sample_of_a_very_large_block_predicts_the_whole() {
+    let step = |index: u32| format!("x = (x >> 3 ^ x << 5) + cells[{}];\n", index % 61);
+    let steps: String = (0..1800).map(step).collect();
+    let source =
+        format!("volatile unsigned cells[64], sink;\nint main(void) {{ unsigned x = sink;\n{steps}sink = x; }}");
+    let result = explored(&Scratch::with(&[("long.c", &source)]), "long.c --max-instructions 1");
+    assert!(result.search.budgets_hit.iter().any(|budget| budget.starts_with("samples")), "{:?}", result.search);
+    let error = result.predicted_speedup / result.speedup - 1.0;
+    assert!(result.speedup > 2.0 && error.abs() < 0.15, "{} and {}", result.speedup, result.predicted_speedup);
 }
 
 #[test]

@@ -109,3 +109,21 @@ fn a_budget_keeps_the_small_subgraphs_and_says_so() {
     assert!(enumerate(&dfg, &budgeted, Counts::default).unwrap().cut);
     assert!(!enumerate(&dfg, &exact, Counts::default).unwrap().cut);
 }
+
+#[test]
+fn threads_share_one_root_and_keep_the_order() {
+    // A binary tree of 27 nodes. Its root is in 677 * 131 subgraphs, which takes several turns.
+    let node = |vertex: Vertex| {
+        let children = [1, 2].map(|side| 2 * (26 - vertex) + side).into_iter().filter(|&child| child < 27);
+        let operands = children.map(|child| Operand::Vertex(26 - child)).collect();
+        DfgNode { operands, role: Role::Pure, live_out: vertex == 26, ..DfgNode::default() }
+    };
+    let (dfg, bounds) =
+        (Dfg::new((0..27).map(node).collect()).unwrap(), Bounds::exact(Ports { inputs: 16, outputs: 1 }));
+    let [alone, together] = [1, 3].map(|threads| {
+        let pool = crate::toolchain::thread_pool(threads).unwrap();
+        pool.install(|| enumerate(&dfg, &bounds, Listing::default)).unwrap().visitor.0
+    });
+    assert_eq!(alone.iter().filter(|(members, _)| members.contains(&26)).count(), 677 * 131);
+    assert!(alone == together);
+}

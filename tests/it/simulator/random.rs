@@ -235,3 +235,42 @@ fn both_engines_agree_on_caches_faults_and_limits() {
     }
     assert!((30..80).contains(&finished), "{finished}");
 }
+
+#[test]
+fn both_engines_agree_on_loads_that_run_ahead_or_stream() {
+    let mut finished = 0;
+    for seed in 0..40 {
+        let random = &mut Rng::with_seed(seed);
+        let changes = format!(
+            "data_cache = {{ bytes = 256, line_bytes = {}, ways = 2 }}\nmemory.write_allocate = {}\n\
+             dam.entries = {}\napb = {{ bytes = 512, streams = {} }}",
+            8 << random.u32(..3),
+            random.bool(),
+            random.u32(1..4),
+            random.u32(1..4)
+        );
+        let machine = machine("elbrus-like", &changes);
+        // The pointer climbs through the streams' data. Only some programs also store there.
+        let access = |_| {
+            let (register, near, far) = (random.u32(20..24), random.u32(..40), 2000 + 4 * random.u32(..24));
+            match random.u8(..12) {
+                0..3 => format!("lw.s r{register}, {far}(r28), 1"),
+                3..5 => format!("lw.a r{register}, {}(sp)", 4 * register - 80),
+                5..7 => format!("lw.c r{register}, {}(sp)", 4 * register - 80),
+                7..9 => format!("{} r29, {near}(sp)", ["sb", "sh", "sw"][random.usize(..3)]),
+                9 if seed % 3 == 0 => format!("sw r29, {}(r28)", far - random.u32(..60)),
+                10 if seed % 2 == 0 => {
+                    "andi r27, r29, 15; bne r27, zero, .LN; restart; .LN:".replace('N', &random.u32(..).to_string())
+                }
+                _ => format!("lw r{register}, {near}(r28)"),
+            }
+        };
+        let code = format!(
+            "addi sp, sp, -8192; addi r28, sp, 0; addi r29, zero, 300; .Lloop:; {}; \
+             addi r28, r28, 4; addi r29, r29, -1; bne r29, zero, .Lloop",
+            (0..14).map(access).join(";")
+        );
+        finished += usize::from(simulate(&program(&machine, &code, ""), &machine, &Setup::default()).is_ok());
+    }
+    assert!((25..40).contains(&finished), "{finished}");
+}
