@@ -18,7 +18,7 @@
 //! let weighted = vec![(workload.clone(), 1.0)];
 //! let study = Study::of(weighted, Vec::new(), Backend::new(&base)?, &options, Setup::DEFAULT_MAX_CYCLES)?;
 //! let budget = Budget { max_instructions: 2, max_area: Gates(5000) };
-//! let found = explore(&study, &study.propose(&Space::default())?, budget, &|_stage| {})?;
+//! let found = explore(&study, &study.propose(&Space::default(), budget)?, budget, &|_stage| {})?;
 //! assert!(found.speedup > 1.3);
 //!
 //! // The extension is an ordinary machine description.

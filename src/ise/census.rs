@@ -55,9 +55,8 @@ pub fn classes<'a>(file: &'a DotFile, bounds: &Bounds) -> Result<Vec<ClassCount<
         let sorter =
             || Sorter { graph, room: &room, members: Vec::new(), shape: Shape::default(), classes: Classes::default() };
         // Each thread would hold its own copy of most classes, and the limit would depend on their number.
-        let alone =
-            rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(64 << 20).build().map_err(Error::internal)?;
-        let found = alone.install(|| enumerate(&graph.dfg, bounds, sorter))?.visitor.classes;
+        let found =
+            crate::toolchain::thread_pool(1)?.install(|| enumerate(&graph.dfg, bounds, sorter))?.visitor.classes;
         room.check("classes")?;
         for (shape, occurrences) in found.into_vec() {
             all.entry(&shape, || describe(file, graph, &shape)).0.occurrences += occurrences;

@@ -7,7 +7,6 @@ use cranelift_entity::SecondaryMap;
 use serde::{Deserialize, Serialize};
 
 use super::CacheCounts;
-
 use super::nodes::Nodes;
 use crate::codegen::Code;
 use crate::ir::{BlockId, Cycles};

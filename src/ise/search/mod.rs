@@ -141,9 +141,7 @@ impl<'a> Search<'a> {
                 break;
             }
             let is_like = |other: &Choice| 3 * selection.without(&other.ids).len() < selection.set.len();
-            if !choices.iter().any(is_like)
-                && self.evaluator.shared_area(&self.pool.candidates, selection) <= self.budget.max_area.0 as f64
-            {
+            if !choices.iter().any(is_like) && self.evaluator.is_buildable(&self.pool.candidates, selection) {
                 lead.get_or_insert(selection.value);
                 let instructions = selection.instructions(&self.pool.candidates, self.model.machine);
                 choices.push(Choice { ids: selection.set.clone(), instructions, cycles: rounded(&selection.cycles) });

@@ -21,6 +21,7 @@ impl Search<'_> {
         let index = model.blocks.iter().position(|one| place(one.hot) == (program, function, block))?;
         let selection = self.evaluator.one(&self.pool.candidates, set.to_vec());
         let worth = model.worth_in(selection.covers.iter().map(|cover| &**cover), |block| block == index);
+        self.pool.step += 1;
         let shortlist = self.pool.shortlist(&worth, 3, |id| !set.contains(&id), |prospect: Prospect| prospect.gain);
         let sets = shortlist.iter().map(|(id, ..)| [set, &[*id]].concat()).collect();
         let time = selection.covers[index].time;

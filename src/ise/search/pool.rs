@@ -51,6 +51,8 @@ pub(super) struct Pool<'a> {
     first_step: u32,
     spellings: FxHashSet<Spelling>,
     pub candidates: Vec<Candidate>,
+    /// Each candidate's last estimated gain, and the step that it was made in.
+    gains: Vec<(f64, u32)>,
     /// The occurrences that have been added up so far, as a measure of work.
     pub tallied: u64,
 }
@@ -65,9 +67,8 @@ fn best(scored: impl Iterator<Item = (f64, usize)>, count: usize) -> Vec<(f64, u
 impl<'a> Pool<'a> {
     pub fn new(model: &'a Model<'a>, proposals: &'a Proposals) -> Self {
         let stages = proposals.all.iter().map(|_| Stage::Estimated).collect();
-        let (estimates, spellings, candidates) =
-            (vec![(0.0, 0); proposals.all.len()], FxHashSet::default(), Vec::new());
-        Self { model, proposals, stages, estimates, step: 0, first_step: 1, spellings, candidates, tallied: 0 }
+        let (estimates, (spellings, candidates, gains)) = (vec![(0.0, 0); proposals.all.len()], Default::default());
+        Self { model, proposals, stages, estimates, step: 0, first_step: 1, spellings, candidates, gains, tallied: 0 }
     }
 
     /// Prepares for covers that have nothing to do with the last ones.
@@ -185,7 +186,7 @@ impl<'a> Pool<'a> {
     }
 
     /// The `count` candidates that `score` ranks highest, of those that `is_open` allows, each with its score and its
-    /// estimated gain.
+    /// estimated gain. `worth` must be the same throughout a step.
     pub fn shortlist(
         &mut self,
         worth: &Worth,
@@ -193,15 +194,25 @@ impl<'a> Pool<'a> {
         is_open: impl Fn(CandidateId) -> bool,
         score: impl Fn(Prospect) -> f64,
     ) -> Vec<(CandidateId, f64, f64)> {
-        let (mut tally, mut gains) = (worth.tally(), vec![0.0; self.candidates.len()]);
+        self.estimate_candidates(worth, &is_open);
         let open = self.candidates.iter().enumerate().filter(|(id, candidate)| !candidate.banned && is_open(*id));
         let scored = open.map(|(id, candidate)| {
             let (occurrences, quote) = (&candidate.matches.occurrences, &candidate.quote);
             self.tallied += occurrences.len() as u64;
-            gains[id] = tally.gain(occurrences, 0..occurrences.len(), quote.instruction.issue_cycles as f32);
-            let (gain, multiplies) = (candidate.trust * gains[id], candidate.multiplies());
+            let (gain, multiplies) = (candidate.trust * self.gains[id].0, candidate.multiplies());
             (score(Prospect { gain, area: candidate.area(), space: quote.space, multiplies, is_rough: false }), id)
         });
-        best(scored, count).into_iter().map(|(score, id)| (id, score, gains[id])).collect()
+        best(scored, count).into_iter().map(|(score, id)| (id, score, self.gains[id].0)).collect()
+    }
+
+    fn estimate_candidates(&mut self, worth: &Worth, is_open: impl Fn(CandidateId) -> bool) {
+        self.gains.resize(self.candidates.len(), (0.0, 0));
+        let stale = (0..self.gains.len()).filter(|&id| self.gains[id].1 != self.step && is_open(id)).collect_vec();
+        let estimate = |tally: &mut Tally, &id: &CandidateId| {
+            let Candidate { matches, quote, .. } = &self.candidates[id];
+            tally.gain(&matches.occurrences, 0..matches.occurrences.len(), quote.instruction.issue_cycles as f32)
+        };
+        let gains: Vec<f64> = stale.par_iter().with_min_len(64).map_init(|| worth.tally(), estimate).collect();
+        stale.into_iter().zip(gains).for_each(|(id, gain)| self.gains[id] = (gain, self.step));
     }
 }

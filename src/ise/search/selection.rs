@@ -158,8 +158,17 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// Whether there is a machine with `selection` within the limit on area. Sharing never adds much, so far below the
+    /// limit it is not worked out.
+    pub fn is_buildable(&mut self, candidates: &[Candidate], selection: &Selection) -> bool {
+        if selection.unshared_area > 0.7 * self.max_area {
+            return self.shared_area(candidates, selection) <= self.max_area;
+        }
+        self.model.backend.extended_machine(&selection.instructions(candidates, self.model.machine)).is_ok()
+    }
+
     /// The area that the machine with `selection` reports. It is infinite if there is no such machine.
-    pub fn shared_area(&mut self, candidates: &[Candidate], selection: &Selection) -> f64 {
+    fn shared_area(&mut self, candidates: &[Candidate], selection: &Selection) -> f64 {
         *self.shared_areas.entry((selection.set.clone(), selection.copies.clone())).or_insert_with(|| {
             self.work += selection.unshared_area.min(1e6) as u64;
             let base = self.model.machine;

@@ -14,7 +14,6 @@ mod plan;
 use cranelift_entity::SecondaryMap;
 
 use super::Engine;
-
 use super::fault::Fault;
 use super::nodes::{NodeId, Nodes};
 use super::processor::Processor;
