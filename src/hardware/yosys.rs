@@ -82,7 +82,9 @@ impl Yosys {
     /// ABC's timing line and the last statistics of a run of `script`.
     fn run(&self, verilog: &str, script: &str) -> Result<String> {
         let limits = format!("set_driving_cell {}\nset_load {}\n", self.flow.driver, self.flow.load_ff);
-        let code: String = verilog.split_inclusive('\n').filter(|line| !line.trim_start().starts_with("//")).collect();
+        // Comments stay out of the key. Their lines remain: Yosys orders cells by line number, and that moves the result.
+        let lines = verilog.split_inclusive('\n');
+        let code: String = lines.map(|line| if line.trim_start().starts_with("//") { "\n" } else { line }).collect();
         let files = [("design.v", code.as_bytes()), ("limits", limits.as_bytes()), ("cells.lib", &self.liberty)];
         let mut key = blake3::Hasher::new();
         for part in files.iter().map(|(_, contents)| *contents).chain([&self.version[..], script.as_bytes()]) {
