@@ -196,7 +196,7 @@ fn synthesis_raises_a_latency_that_is_too_short_and_keeps_to_the_area() {
         }";
     let costs = include_str!("../../../src/cost/osu018.toml");
     let quick =
-        |line: &str| if line.starts_with("carry") { "carry = { gates = 1.0, ns = 0.15 }" } else { line }.to_owned();
+        |line: &str| if line.starts_with("carry ") { "carry = { gates = 1.0, ns = 0.15 }" } else { line }.to_owned();
     let costs: Vec<String> = costs.lines().map(quick).collect();
     let scratch = Scratch::with(&[("loop.c", program), ("costs.toml", &costs.join("\n"))]);
     let table =
