@@ -115,9 +115,13 @@ impl Clang {
         if outcome.as_ref().is_err_and(|said| said.contains("file not found")) {
             arguments.extend(HOST_HEADERS.map(OsString::from));
             let again = self.run(&directory, &arguments)?;
-            if !again.as_ref().is_err_and(|said| said.contains("'bits/") || said.contains("'asm/")) {
-                outcome = again;
+            if let (Err(said), Err(later)) = (&outcome, &again)
+                && (later.contains("'bits/") || later.contains("'asm/"))
+            {
+                let remedy = "it is installed, but needs the host's C library; opsmith has its own, and no other";
+                return Err(refusal("it", said).in_file(cache::shown(&source.file())).remedy(remedy));
             }
+            outcome = again;
         }
         let output = outcome.map_err(|said| refusal("it", &said).in_file(cache::shown(&source.file())))?;
         if let Some(inputs) = inputs::of(&rule, &directory, &arguments) {
