@@ -170,3 +170,10 @@ fn wide_ports_and_little_area_still_find_what_narrow_ports_would() {
     let result = explored(&Scratch::with(&[]), "chacha20 -m vliw4 --ports 4,2 --max-area 15000");
     assert!(result.speedup > 2.0 && result.area_gates.0 <= 15_000, "{} for {}", result.speedup, result.area_gates);
 }
+
+#[test]
+fn a_long_chain_of_rotations_is_selected_to_its_end() {
+    let scratch = Scratch::with(&[]);
+    assert!(scratch.output("explore ipsec -o out").contains("results are in"));
+    assert!(scratch.cycles("run ipsec -m out/machine.toml") < scratch.cycles("run ipsec") * 2 / 3);
+}

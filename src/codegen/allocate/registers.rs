@@ -28,10 +28,13 @@ impl RegisterFile {
         let saved: Vec<Register> =
             convention.callee_saved.iter().copied().filter(|register| !special.contains(register)).collect();
         let bridge = unsaved.pop_if(|_| machine.predicates > 0).unwrap_or(convention.zero);
-        if unsaved.is_empty() || saved.is_empty() {
-            return Err(Error::input(format!("machine `{}` has too few registers", machine.name)).remedy(
-                "it needs a callee-saved register, and one that the convention does not name, or two beside predicates",
-            ));
+        let lacks =
+            |what: &str| Error::input(format!("machine `{}` has too few registers: none is {what}", machine.name));
+        if saved.is_empty() {
+            return Err(lacks("callee-saved").remedy("list one in `registers.callee_saved`, below `registers.count`"));
+        }
+        if unsaved.is_empty() {
+            return Err(lacks("free for temporary values").remedy("leave one without a role, or two beside predicates"));
         }
         unsaved.extend(convention.arguments.iter().rev());
         let is_saved = (0..Register::LIMIT).map(|number| saved.contains(&Register(number))).collect();

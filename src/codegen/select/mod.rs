@@ -26,6 +26,7 @@ pub use expand::Routines;
 pub use lower::lower;
 pub use lr::ParseTable;
 pub use rules::{Rules, base_and_offset, price};
+use rustc_hash::FxHashSet;
 pub use trial::{Offered, Patterns, Placement, Readings, Trial, TrialStep};
 
 use super::Backend;
@@ -36,6 +37,9 @@ use crate::ir::{BlockId, Cfg, Function, Loops, NodeId, Op};
 
 /// No identity needs more rounds of spelling out than this, unless it goes in a circle.
 const MAX_ROUNDS: usize = 12;
+/// Spelling out one operation can break the match that held the next, all along a chain. That is followed for at most
+/// so many rounds; after them an operation that is missing anywhere is spelled out everywhere.
+const MAX_PATIENCE: usize = 24;
 
 /// How to choose among the instructions that match.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
@@ -92,14 +96,15 @@ impl Backend {
         let (steps, aliases, orders, reads) = Default::default();
         let mut selection = Selection { function: Cow::Borrowed(function), cfg, loops, steps, aliases, orders, reads };
         let mut stuck = Op::Param;
-        for round in 0..MAX_ROUNDS {
+        let patience = (function.graph.len() / 8).min(MAX_PATIENCE);
+        for round in 0..MAX_ROUNDS + patience {
             self.cover_blocks(&mut selection, setting);
             if round == 0 && self.load_fields(&mut selection) {
                 continue;
             }
             let Some(missing) = selection.missing().next() else { return Ok(selection) };
             stuck = selection.function.graph[missing].op;
-            self.spell_out(&mut selection, setting)?;
+            self.spell_out(&mut selection, setting, round >= MAX_ROUNDS.max(patience))?;
         }
         Err(lacking(&self.machine, &format!("`{}`", stuck.name())))
     }
@@ -150,9 +155,15 @@ impl Backend {
         }
     }
 
-    fn spell_out(&self, selection: &mut Selection, setting: &Setting) -> Result<()> {
+    fn spell_out(&self, selection: &mut Selection, setting: &Setting, everywhere: bool) -> Result<()> {
         let (mut missing, mut alone) = (SecondaryMap::<NodeId, bool>::new(), SecondaryMap::<NodeId, bool>::new());
         selection.missing().for_each(|node| missing[node] = true);
+        if everywhere {
+            let graph = &selection.function.graph;
+            let lacked: FxHashSet<Op> =
+                selection.missing().map(|node| graph[node].op).filter(|&op| !self.rules.has(op)).collect();
+            selection.function.nodes().for_each(|node| missing[node] |= lacked.contains(&graph[node].op));
+        }
         for step in selection.steps.values().flatten() {
             step.node.iter().for_each(|&node| alone[node] = step.choice.interior.is_empty());
         }
