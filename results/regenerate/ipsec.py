@@ -77,8 +77,6 @@ def by_task(study: Study, all_designs: list[Design]) -> pd.DataFrame:
 
 
 def plot(study: Study, tasks: pd.DataFrame) -> None:
-    plt.rcParams["svg.hashsalt"] = "opsmith"
-    plt.rcParams["svg.fonttype"] = "none"
     names = tasks["design"].unique()
     figure, axes = plt.subplots(1, len(names), figsize=(14, 4), sharey=True, layout="constrained")
     for name, axis in zip(names, axes, strict=True):
@@ -88,7 +86,7 @@ def plot(study: Study, tasks: pd.DataFrame) -> None:
             ax=axis, stacked=True, title=name, legend=name == names[-1], rot=0
         )
     axes[0].set_ylabel("cycles a byte, out and back")
-    figure.savefig(study.folder / "tasks.svg", metadata={"Date": None, "Creator": None})
+    study.save("tasks", figure)
 
 
 def reuse(study: Study) -> None:

@@ -9,6 +9,8 @@ from statistics import geometric_mean
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 
 from driver import opsmith
 
@@ -37,6 +39,11 @@ class Study:
 
     def write(self, table: str, rows: pd.DataFrame) -> None:
         rows.to_csv(self.folder / f"{table}.csv", index=False)
+
+    def save(self, plot: str, figure: Figure) -> None:
+        """Keep `figure`, as the same bytes whenever it shows the same."""
+        with rc_context({"svg.hashsalt": "opsmith", "svg.fonttype": "none"}):
+            figure.savefig(self.folder / f"{plot}.svg", metadata={"Date": None, "Creator": None})
 
     def exploration(self, point: str, plan: str = "plan") -> Path:
         """Give a folder with the `machine.toml` and the `result.json` of one point."""

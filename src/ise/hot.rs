@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
+use super::routines::{Routine, Routines};
 use crate::alias::{Aliases, Analysis};
-use crate::codegen::{Backend, Readings};
+use crate::codegen::{Backend, Readings, TrialStep};
 use crate::ir::{BlockId, Cfg, Cycles, Function, Loops, Module, NodeId, SymbolId};
 
 /// A block is hot if it takes this much of its program's time.
@@ -53,12 +55,24 @@ pub(super) struct HotBlock {
     /// How many of its operations each of [`HotBlock::nodes`] stands for.
     pub thinning: f64,
     pub function: Arc<HotFunction>,
+    /// The sites that the base machine does by calling a routine.
+    pub calls: FxHashMap<u32, Routine>,
 }
 
 impl HotBlock {
     /// Its operations, which are the sites of its covers.
     pub fn nodes(&self) -> &[NodeId] {
         &self.function.readings.views[0].function.blocks[self.profile.block].nodes
+    }
+
+    /// The routine that `step` calls, if it does.
+    pub fn called_by(&self, step: &TrialStep) -> Option<Routine> {
+        self.calls.get(&step.members[0]).copied().filter(|_| step.unit.is_none())
+    }
+
+    /// The cycles of the run that one of its sites spends in `routine`.
+    pub fn cycles_in(&self, routine: Routine) -> f64 {
+        self.profile.executions as f64 * self.thinning * routine.cycles_a_call
     }
 
     pub fn in_loop(&self) -> bool {
@@ -84,8 +98,12 @@ impl HotCode {
 
     pub fn new(programs: &[Profiled], backend: &Backend) -> Self {
         let weights: f64 = programs.iter().map(|program| program.weight).sum();
-        let mut found =
-            programs.iter().enumerate().flat_map(|(index, program)| program.hot(index, weights)).collect_vec();
+        let routines = programs.iter().map(|program| Routines::of(program, backend.machine())).collect_vec();
+        let mut found = programs
+            .iter()
+            .enumerate()
+            .flat_map(|(index, program)| program.hot(index, weights, &routines[index]))
+            .collect_vec();
         let density = |block: &Found| block.heat * block.stride as f64 / block.size as f64;
         found.sort_by(|a, b| density(b).total_cmp(&density(a)));
         let sizes =
@@ -99,7 +117,9 @@ impl HotCode {
         let block = |&Found { program, profile, heat, .. }: &Found| {
             let function = Arc::clone(&functions[&(program, profile.function)]);
             let thinning = function.thinnings.get(&profile.block).copied().unwrap_or(1.0);
-            HotBlock { program, profile, heat, thinning, function }
+            let Function { graph, blocks, .. } = &function.readings.views[0].function;
+            let calls = routines[program].called_by(graph, &blocks[profile.block].nodes);
+            HotBlock { program, profile, heat, thinning, function, calls }
         };
         Self {
             programs: programs.iter().map(|program| (program.cycles, program.weight / weights)).collect(),
@@ -122,10 +142,12 @@ struct Found<'a> {
 }
 
 impl<'a> Profiled<'a> {
-    fn hot(&self, program: usize, weights: f64) -> Vec<Found<'a>> {
+    fn hot(&self, program: usize, weights: f64, routines: &Routines) -> Vec<Found<'a>> {
         let found = |&profile: &BlockProfile| {
-            let share = profile.cycles.0 as f64 / self.cycles.0.max(1) as f64;
             let function = self.module.function(profile.function)?;
+            let calls = routines.called_by(&function.graph, &function.blocks[profile.block].nodes);
+            let called = profile.executions as f64 * calls.values().map(|routine| routine.cycles_a_call).sum::<f64>();
+            let share = ((profile.cycles.0 as f64 + called) / self.cycles.0.max(1) as f64).min(1.0);
             let (size, heat) = (function.blocks[profile.block].nodes.len(), share * self.weight / weights);
             let stride = size / (MIN_STRETCHES * STRETCH).max((share * SAMPLED_NODES) as usize);
             let is_hot = share >= MIN_SHARE && size > 0 && profile.executions > 0;

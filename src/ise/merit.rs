@@ -6,19 +6,25 @@
 
 use cranelift_entity::EntityRef;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::hot::{HotBlock, HotCode};
 use super::limits::Merit;
 use super::paths::{Paths, recurrences};
+use super::routines::Routine;
 use super::worth::{SiteWorth, Worth};
 use crate::codegen::{Backend, Offered, Trial, TrialStep};
-use crate::ir::Cycles;
+use crate::ir::{Cycles, SymbolId};
 use crate::machine::Machine;
 
 /// The exponent of the norm that stands for the maximum.
 const SHARPNESS: i32 = 8;
 /// A larger loop has enough work of its own to fill the machine, and is not expected to overlap with itself.
 const MAX_PIPELINED: usize = 300;
+/// What a call of a routine takes in the block that makes it.
+const CALL_CYCLES: f64 = 4.0;
+/// The most that is ever predicted for a program.
+const MAX_SPEEDUP: f64 = 64.0;
 
 fn smooth_max(bounds: impl IntoIterator<Item = f64>) -> f64 {
     // Three square roots, which are exact on every host, as `powf` is not.
@@ -45,6 +51,8 @@ pub(super) struct Cover {
     pub uses: Vec<u32>,
     /// What each site adds to the time.
     pub sites: Vec<SiteWorth>,
+    /// The routines that it no longer calls, once for each site.
+    spared: Vec<Routine>,
 }
 
 pub(super) struct BlockModel<'a> {
@@ -107,8 +115,12 @@ impl<'a> Model<'a> {
     }
 
     pub(super) fn cover(&self, block: usize, offered: &[Offered]) -> Cover {
-        let BlockModel { hot, trial, exposure, recurrences, .. } = &self.blocks[block];
-        let mut steps = trial.cover(offered);
+        let BlockModel { hot, trial, exposure, recurrences, scale, .. } = &self.blocks[block];
+        let (mut steps, mut spared) = (trial.cover(offered), hot.calls.clone());
+        for step in steps.iter_mut().filter(|step| hot.called_by(step).is_some()) {
+            (step.issue, step.latency) = (CALL_CYCLES * f64::from(self.machine.slots), CALL_CYCLES);
+            spared.remove(&step.members[0]);
+        }
         let textbook = self.merit == Merit::SingleCycle;
         if textbook {
             steps.iter_mut().filter(|step| step.unit.is_some()).for_each(|step| step.issue = 1.0);
@@ -136,8 +148,13 @@ impl<'a> Model<'a> {
         let per_issue = power(work / time, SHARPNESS - 1) / slots;
         let per_latency: Vec<f64> =
             paths.iter().map(|(shown, paths)| shown * power(shown * paths.length / time, SHARPNESS - 1)).collect();
-        let mut cover =
-            Cover { time, span, uses: vec![0; offered.len()], sites: vec![SiteWorth::unneeded(per_issue); sites] };
+        let mut cover = Cover {
+            time,
+            span,
+            uses: vec![0; offered.len()],
+            sites: vec![SiteWorth::unneeded(per_issue); sites],
+            spared: spared.into_values().collect(),
+        };
         for (index, step) in steps.iter().enumerate() {
             step.offer.into_iter().for_each(|offer| cover.uses[offer] += 1);
             let critical = |paths: &Paths| (1.0 - paths.slacks[index] / (1.0 + 0.1 * paths.length)).max(0.0);
@@ -146,6 +163,7 @@ impl<'a> Model<'a> {
                 step.unit.filter(|(unit, _)| !textbook && self.machine.units[*unit].count < self.machine.slots);
             let per_unit = per_unit.map_or(0.0, |(unit, _)| power(loads[unit.index()] / time, SHARPNESS - 1));
             let cost = (per_issue * step.issue + urgency * step.latency + per_unit / 2.0) / step.members.len() as f64;
+            let cost = cost + hot.called_by(step).map_or(0.0, |routine| hot.cycles_in(routine) / scale.max(1e-9));
             for &site in &step.members {
                 if let Some(worth) = cover.sites.get_mut(site as usize) {
                     *worth = SiteWorth::needed(cost, per_issue + urgency);
@@ -157,16 +175,37 @@ impl<'a> Model<'a> {
 
     /// The cycles of its program's run that `cover` saves in `block`.
     pub(super) fn saved(&self, block: usize, cover: &Cover) -> f64 {
-        self.blocks[block].scale * (self.blocks[block].base_time - cover.time)
+        let BlockModel { hot, scale, base_time, .. } = self.blocks[block];
+        scale * (base_time - cover.time) + cover.spared.iter().map(|&routine| hot.cycles_in(routine)).sum::<f64>()
+    }
+
+    /// The share of each block's executions that is left with `covers`, which may spare the routine that it is in.
+    fn shares_left<'c>(&self, covers: impl IntoIterator<Item = &'c Cover>) -> impl Fn(usize) -> f64 {
+        let mut spared: FxHashMap<(usize, SymbolId), f64> = FxHashMap::default();
+        for (BlockModel { hot, .. }, cover) in self.blocks.iter().zip(covers) {
+            for &routine in &cover.spared {
+                *spared.entry((hot.program, routine.function)).or_default() += hot.cycles_in(routine) / routine.cycles;
+            }
+        }
+        move |block| {
+            let HotBlock { program, profile, .. } = self.blocks[block].hot;
+            spared.get(&(*program, profile.function)).map_or(1.0, |share| (1.0 - share).max(0.0))
+        }
     }
 
     /// Each program's cycles with `covers`, one for each block.
-    pub(super) fn cycles<'c>(&self, covers: impl IntoIterator<Item = &'c Cover>) -> Vec<f64> {
+    pub(super) fn cycles<'c>(&self, covers: impl IntoIterator<Item = &'c Cover> + Clone) -> Vec<f64> {
         let mut cycles: Vec<f64> = self.hot.programs.iter().map(|(Cycles(cycles), _)| *cycles as f64).collect();
+        let left = self.shares_left(covers.clone());
         for (block, cover) in covers.into_iter().enumerate() {
-            cycles[self.blocks[block].hot.program] -= self.saved(block, cover);
+            cycles[self.blocks[block].hot.program] -= left(block) * self.saved(block, cover);
         }
-        cycles.into_iter().map(|cycles| cycles.max(1.0)).collect()
+        // A routine's mean cost is not that of every call, so the savings can add up to more than there is.
+        cycles
+            .into_iter()
+            .zip(&self.hot.programs)
+            .map(|(cycles, (all, _))| cycles.max(all.0 as f64 / MAX_SPEEDUP).max(1.0))
+            .collect()
     }
 
     /// The logarithm of the weighted geometric mean of the speedups.
@@ -196,9 +235,13 @@ impl<'a> Model<'a> {
         covers: impl IntoIterator<Item = &'c Cover> + Clone,
         wanted: impl Fn(usize) -> bool,
     ) -> Worth {
-        let cycles = self.cycles(covers.clone());
+        let (cycles, left) = (self.cycles(covers.clone()), self.shares_left(covers.clone()));
         let weight = |block: usize| {
-            if wanted(block) { self.blocks[block].scale * self.gain_per_cycle(block, &cycles) } else { 0.0 }
+            if wanted(block) {
+                left(block) * self.blocks[block].scale * self.gain_per_cycle(block, &cycles)
+            } else {
+                0.0
+            }
         };
         Worth::new(covers.into_iter().enumerate().map(|(block, cover)| (weight(block), &cover.sites[..])))
     }

@@ -17,6 +17,7 @@ mod merit;
 mod naming;
 mod paths;
 mod propose;
+mod routines;
 mod search;
 mod twins;
 mod worth;

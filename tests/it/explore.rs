@@ -177,3 +177,13 @@ fn a_long_chain_of_rotations_is_selected_to_its_end() {
     assert!(scratch.output("explore ipsec -o out").contains("results are in"));
     assert!(scratch.cycles("run ipsec -m out/machine.toml") < scratch.cycles("run ipsec") * 2 / 3);
 }
+
+#[test]
+fn an_instruction_is_credited_with_the_routine_that_it_replaces() {
+    let scratch = Scratch::with(&[]);
+    scratch.output("explore stencil --ports 2,1 --max-instructions 2 -o out");
+    let result: serde_json::Value =
+        serde_json::from_str(&std::fs::read_to_string(scratch.path("out/result.json")).unwrap()).unwrap();
+    let [predicted, measured] = ["predicted_speedup", "speedup"].map(|key| result[key].as_f64().unwrap());
+    assert!(measured > 4.0 && (0.6..1.6).contains(&(predicted / measured)), "{predicted} against {measured}");
+}
