@@ -2,13 +2,11 @@
 //! register, fixes the order of the work around it, which the selector cannot price. Where spills then outnumber such
 //! instructions, the function is compiled again without them, and the shorter code is kept.
 
+use super::Backend;
 use super::allocate::{Allocation, Location, Source, Step};
 use super::layout::Listing;
 use super::mir::Routine;
-use super::{Backend, Options, select};
-use crate::alias::Analysis;
 use crate::error::Result;
-use crate::ir::{Function, Module};
 use crate::machine::Instruction;
 
 fn ties_up_registers(instruction: &Instruction) -> bool {
@@ -16,20 +14,14 @@ fn ties_up_registers(instruction: &Instruction) -> bool {
 }
 
 impl Backend {
-    pub(super) fn compile_within_registers(
-        &self,
-        module: &Module,
-        function: &Function,
-        analysis: &Analysis,
-        routines: select::Routines,
-        options: &Options,
-    ) -> Result<Listing> {
-        let first = self.compile(module, function, analysis, routines, options)?;
+    /// What `compile` gives for this back end, or for its frugal twin if that is shorter.
+    pub(super) fn within_registers(&self, compile: impl Fn(&Self) -> Result<Listing>) -> Result<Listing> {
+        let first = compile(self)?;
         let make = || Self::selecting(&self.machine, |instruction| !ties_up_registers(instruction)).ok().map(Box::new);
         let Some(frugal) = first.is_strained.then(|| self.frugal.get_or_init(make).as_ref()).flatten() else {
             return Ok(first);
         };
-        let second = frugal.compile(module, function, analysis, routines, options)?;
+        let second = compile(frugal)?;
         Ok(if second.bundles_run < first.bundles_run { second } else { first })
     }
 

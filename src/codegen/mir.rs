@@ -223,6 +223,11 @@ impl Block {
         self.frequency > 2.5 * self.edges.iter().map(|edge| edge.frequency).fold(f32::MAX, f32::min)
     }
 
+    /// Stands for the exit in a schedule: it reads the exit's operands, and nothing moves past it.
+    pub fn exit_inst(&self) -> Inst {
+        Inst::new(Kind::Fence, &[], &self.exit_uses)
+    }
+
     /// What the exit uses, the edges' arguments included.
     pub fn final_uses(&self) -> impl Iterator<Item = Value> + '_ {
         self.exit_uses.iter().chain(self.edges.iter().flat_map(|edge| &edge.args)).copied()

@@ -54,8 +54,9 @@ impl Backend {
             done += wave.len();
             let compile = |origin: &Origin| match *origin {
                 Origin::Symbol(symbol) if module.symbols.is_valid(symbol) => module.function(symbol).map(|function| {
-                    let compiled =
-                        self.compile_within_registers(module, function, analysis, &|name| routines[name], options);
+                    let compiled = self.within_registers(|backend| {
+                        backend.compile(module, function, analysis, &|name| routines[name], options)
+                    });
                     compiled.map_err(|error| {
                         module.locate(error.context(format!("in `{}`", module.symbols[symbol].name)), function.line)
                     })

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::document::Section;
+use super::does::built_in;
 use super::{Instruction, Machine, Role};
 use crate::cost;
 use crate::error::{Error, Result};
@@ -14,7 +15,7 @@ pub(super) fn read(section: &Section) -> Result<Vec<(String, State)>> {
     let state = |name: &str| {
         let is_word = name.starts_with(|first: char| first.is_ascii_alphabetic())
             && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_');
-        if !is_word || Role::named(name).is_some() || ["pc", "next", "nowhere"].contains(&name) {
+        if !is_word || Role::named(name).is_some() || built_in(name).is_some() {
             let error = Error::input(format!("`{name}` cannot name a state"));
             return Err(section.at(name, error.remedy("use letters, digits and `_`, and no operand's name")));
         }

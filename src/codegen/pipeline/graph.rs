@@ -4,7 +4,7 @@ use cranelift_entity::EntityRef;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::codegen::mir::{Block, Cell, Inst, Kind, Value};
+use crate::codegen::mir::{Block, Cell, Inst, Value};
 use crate::codegen::schedule::Task;
 use crate::codegen::{Backend, Bound};
 use crate::ir::{Line, NodeId};
@@ -45,8 +45,7 @@ pub struct LoopGraph {
 
 impl LoopGraph {
     pub fn new(backend: &Backend, block: &Block, back: usize) -> Self {
-        let insts: Vec<Inst> =
-            block.insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+        let insts: Vec<Inst> = block.insts.iter().cloned().chain([block.exit_inst()]).collect();
         let tasks = backend.tasks(&insts);
         let producers: FxHashMap<Value, usize> =
             insts.iter().zip(0..).flat_map(|(inst, index)| inst.defs.iter().map(move |&def| (def, index))).collect();

@@ -18,7 +18,8 @@ use crate::opt::{Outcome, Pass, Remark};
 
 /// The most iterations that are in flight at once.
 pub const MAX_STAGES: u32 = 6;
-/// The most instructions that one loop may grow to, unless that is no more than `MAX_BODIES` times its own. A remainder loop gets a quarter.
+/// The most instructions that one loop may grow to, unless that is no more than `MAX_BODIES` times its own.
+/// A remainder loop gets a quarter.
 const MAX_GROWTH: usize = 600;
 const MAX_BODIES: usize = 4;
 pub const MAX_BODY: usize = 1200;
@@ -65,7 +66,7 @@ impl Backend {
     fn plain_timing(&self, routine: &Routine, cfg: &Cfg, found: &Loop) -> LoopTiming {
         let always = found.blocks.iter().filter(|&&id| found.latches.iter().all(|&latch| cfg.dominates(id, latch)));
         let always: Vec<&Block> = always.map(|&id| &routine.blocks[id]).collect();
-        let with_exit = |block: &Block| [&block.insts[..], &[Inst::new(Kind::Fence, &[], &block.exit_uses)]].concat();
+        let with_exit = |block: &Block| [&block.insts[..], &[block.exit_inst()]].concat();
         let mut insts: Vec<Inst> = always.iter().flat_map(|block| with_exit(block)).collect();
         let line = insts.iter().rev().map(|inst| inst.line).find(|line| line.number > 0).unwrap_or_default();
         let (lower_bound, bound) = match found.latches[..] {

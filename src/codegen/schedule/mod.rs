@@ -31,7 +31,7 @@ impl Backend {
             }
             let handovers = self.handovers(routine, cfg, id);
             let block = &mut routine.blocks[id];
-            block.insts.push(Inst::new(Kind::Fence, &[], &block.exit_uses));
+            block.insts.push(block.exit_inst());
             let mut tasks = self.tasks(&block.insts);
             let mut dependences = Dependences::of(&block.insts, &tasks, &block.order, Value::ZERO);
             if let Some(order) = dependences.add_handovers(&block.insts, &handovers) {
@@ -59,7 +59,7 @@ impl Backend {
 
     /// The schedule of `insts` and then the exit of `block`, within so many `registers` if that is given.
     pub(super) fn schedule_alone(&self, insts: &[Inst], block: &Block, registers: Option<usize>) -> list::Schedule {
-        let insts: Vec<Inst> = insts.iter().cloned().chain([Inst::new(Kind::Fence, &[], &block.exit_uses)]).collect();
+        let insts: Vec<Inst> = insts.iter().cloned().chain([block.exit_inst()]).collect();
         let tasks = self.tasks(&insts);
         let leaving: Vec<_> = block.final_uses().unique().map(|value| (value, 0)).collect();
         let mut pressure = registers.map(|count| Pressure::new(&insts, &leaving, count, |_| true));

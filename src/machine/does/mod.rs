@@ -3,6 +3,6 @@
 mod parser;
 mod printer;
 
-pub(super) use parser::parse_with_states;
 pub use parser::{Meaning, parse_formula};
+pub(super) use parser::{built_in, parse_with_states};
 pub use printer::{formula_tables, formula_text};

@@ -103,6 +103,11 @@ fn tokens(mut text: &str) -> Result<Vec<&str>> {
     }
 }
 
+/// The value that `name` has in every formula, if it has one.
+pub fn built_in(name: &str) -> Option<Op> {
+    [Op::Pc, Op::NextPc, Op::Nowhere].into_iter().find(|leaf| leaf.name() == name)
+}
+
 /// The operations that are written as calls.
 fn functions() -> impl Iterator<Item = Op> {
     let memory = Width::ALL.into_iter().flat_map(|width| {
@@ -166,7 +171,7 @@ impl<'a> Parser<'a, '_> {
                 let value = self.expression()?;
                 match Role::named(name) {
                     Some(Role::Output(index)) => self.outputs.insert(index, value),
-                    None if !["pc", "next", "nowhere"].contains(&name) => self.locals.insert(name, value),
+                    None if built_in(name).is_none() => self.locals.insert(name, value),
                     _ => {
                         return Err(Error::input(format!("`{name}` cannot be written"))
                             .remedy("write to rd, rd2 or a new name"));
@@ -300,9 +305,7 @@ impl<'a> Parser<'a, '_> {
             Some(Role::Immediate(index)) => Op::Immediate(index),
             Some(Role::Output(index)) if self.outputs.contains_key(&index) => return Ok(self.outputs[&index]),
             Some(Role::Output(index)) => Op::Input(self.tied_input(index)),
-            None if name == "pc" => Op::Pc,
-            None if name == "nowhere" => Op::Nowhere,
-            None if name == "next" => Op::NextPc,
+            None if let Some(leaf) = built_in(name) => leaf,
             None => {
                 return self.locals.get(name).copied().ok_or_else(|| {
                     let mut known: Vec<&str> = self.locals.keys().copied().collect();
